@@ -1,0 +1,1 @@
+"""Colour spaces, cameras, adaptation, temperature and error measures."""

@@ -1,0 +1,41 @@
+"""Transfer curves between stored values and linear light, both on a 0..1 scale."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+class Curve(Protocol):
+    """A rising curve shared by the three channels. Hashable, as look-up tables are cached by it."""
+
+    def decode(self, encoded: np.ndarray) -> np.ndarray: ...
+
+    def encode(self, linear: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class PowerCurve:
+    """((x + offset) / (1 + offset)) ** gamma from `knee` up, and x / slope below it."""
+
+    gamma: float
+    offset: float = 0.0
+    knee: float = 0.0
+    slope: float = 1.0
+
+    def decode(self, encoded: np.ndarray) -> np.ndarray:
+        if self == LINEAR:
+            return encoded
+        power = ((np.maximum(encoded, self.knee) + self.offset) / (1 + self.offset)) ** self.gamma
+        return np.where(encoded < self.knee, encoded / self.slope, power)
+
+    def encode(self, linear: np.ndarray) -> np.ndarray:
+        if self == LINEAR:
+            return linear
+        knee = self.knee / self.slope
+        power = np.maximum(linear, knee) ** (1 / self.gamma) * (1 + self.offset) - self.offset
+        return np.where(linear < knee, linear * self.slope, power)
+
+
+LINEAR = PowerCurve(1.0)
+SRGB_CURVE = PowerCurve(2.4, offset=0.055, knee=0.04045, slope=12.92)

@@ -1,0 +1,39 @@
+"""Pixels together with what they mean: what files and arrays hand to inference."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from greycard.colorimetry.spaces import Space
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """An upright image, perhaps a reduced copy of a larger one.
+
+    Attributes:
+        pixels: (H, W, 3 or 4) stored RGB or RGBA values: uint8, uint16 or float. Any strides.
+        space: What the values mean.
+        full_size: Upright (height, width) of the original, to which boxes and masks refer;
+            None when `pixels` is the original.
+        as_shot: (3,) the camera's own light for a raw file, green = 1.
+        captured_at: When the photo was taken, by the camera's clock.
+        camera_name: Make and model.
+        monochrome: Whether the file holds no colour. `pixels` still has three channels.
+        notes: What the user should know about how the file was read.
+    """
+
+    pixels: np.ndarray
+    space: Space
+    full_size: tuple[int, int] | None = None
+    as_shot: np.ndarray | None = None
+    captured_at: datetime | None = None
+    camera_name: str | None = None
+    monochrome: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Upright (height, width) of the original."""
+        return self.full_size or (self.pixels.shape[0], self.pixels.shape[1])

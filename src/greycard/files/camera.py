@@ -1,0 +1,105 @@
+"""`Camera`: the space of linear sensor data, and the files that describe one."""
+
+import json
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from greycard.colorimetry.spaces import D65_XYZ, Space
+from greycard.errors import FileError, GreycardError
+from greycard.files.atomic import atomic_path
+
+PROFILE_FORMAT = "greycard-camera"
+PROFILE_VERSION = 1
+
+
+class Camera(Space):
+    """The space of linear raw data.
+
+    Args:
+        camera_from_xyz: (3, 3) XYZ to unbalanced sensor values under D65, as LibRaw and DNG files
+            list it. None for an unknown sensor.
+        name: A name for messages.
+        black_level: The stored value of black, where it has not been subtracted.
+        white_level: The stored value at which the sensor clips; None for the top of the type.
+        offset_uv: The calibration that `greycard.calibrate` measures.
+        sensitivities: (bands, 4) wavelength in nm and R, G, B, where they are known.
+    """
+
+    def __init__(
+        self,
+        camera_from_xyz: ArrayLike | None = None,
+        *,
+        name: str = "camera",
+        black_level: float = 0.0,
+        white_level: float | None = None,
+        offset_uv: tuple[float, float] = (0.0, 0.0),
+        sensitivities: ArrayLike | None = None,
+    ) -> None:
+        if black_level < 0 or (white_level is not None and white_level <= black_level):
+            raise GreycardError(f"levels must rise from 0 or more: black is {black_level} and white {white_level}")
+        u, v = (float(value) for value in offset_uv)
+        if not (abs(u) < 2 and abs(v) < 2):
+            raise GreycardError(f"offset_uv must lie within 2 of zero, not {offset_uv}")
+        super().__init__(
+            name,
+            None if camera_from_xyz is None else _checked_matrix(camera_from_xyz),
+            rendered=False,
+            black_level=black_level,
+            white_level=white_level,
+            offset_uv=(u, v),
+            sensitivities=None if sensitivities is None else np.array(sensitivities, dtype=np.float64),
+        )
+
+    @property
+    def camera_from_xyz(self) -> np.ndarray | None:
+        return self.rgb_from_xyz
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Camera":
+        """Read a profile from `greycard calibrate`, or sensitivities as rawtoaces JSON or CSV."""
+        try:
+            content = Path(path).read_bytes()
+            if PROFILE_FORMAT.encode() not in content:
+                from greycard.files.sensitivities import read_sensitivities
+
+                matrix, sensitivities = read_sensitivities(path)
+                return cls(matrix, name=Path(path).stem, sensitivities=sensitivities)
+            fields = json.loads(content)
+            if fields["version"] != PROFILE_VERSION:
+                raise FileError(path, f"profile version {fields['version']} needs a newer greycard")
+            return cls(fields["camera_from_xyz"], **{key: fields[key] for key in _STORED})
+        except FileError:
+            raise
+        except OSError as error:
+            raise FileError(path, error.strerror or str(error)) from error
+        except KeyError as error:
+            raise FileError(path, f"the camera profile lacks {error}") from error
+        except (ValueError, TypeError) as error:
+            raise FileError(path, f"not a usable camera: {error}") from error
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a profile that `load` reads."""
+        fields = {"format": PROFILE_FORMAT, "version": PROFILE_VERSION, "camera_from_xyz": self.camera_from_xyz}
+        fields |= {key: getattr(self, key) for key in _STORED}
+        with atomic_path(Path(path), overwrite=overwrite) as temporary:
+            temporary.write_text(json.dumps(fields, indent=1, default=np.ndarray.tolist) + "\n")
+
+
+_STORED = ("name", "black_level", "white_level", "offset_uv", "sensitivities")
+
+
+def _checked_matrix(camera_from_xyz: ArrayLike) -> np.ndarray:
+    matrix = np.array(camera_from_xyz, dtype=np.float64)
+    if matrix.shape == (4, 3) and not matrix[3].any():  # As rawpy gives it.
+        matrix = matrix[:3]
+    if matrix.shape != (3, 3):
+        raise GreycardError(f"camera_from_xyz must have shape (3, 3), not {matrix.shape}")
+    if not np.isfinite(matrix).all() or np.linalg.matrix_rank(matrix) < 3:
+        raise GreycardError("camera_from_xyz must be finite and invertible; use Camera() for an unknown sensor")
+    if (matrix @ D65_XYZ <= 0).any():
+        raise GreycardError("camera_from_xyz gives daylight a negative channel; it must map XYZ to the camera")
+    matrix.flags.writeable = False
+    return matrix

@@ -1,0 +1,42 @@
+"""The classic estimators, as baselines. Each maps a linear thumbnail to the light's RGB, at any scale."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+_NORM = 6
+
+
+def _minkowski_mean(values: np.ndarray) -> np.ndarray:
+    return (values.astype(np.float64) ** _NORM).sum(axis=(0, 1)) ** (1 / _NORM)
+
+
+def grey_world(linear: np.ndarray) -> np.ndarray:
+    """The mean surface is grey (Buchsbaum 1980)."""
+    return linear.sum(axis=(0, 1), dtype=np.float64)
+
+
+def white_patch(linear: np.ndarray) -> np.ndarray:
+    """Some surface reflects all the light in each channel (Land and McCann 1971)."""
+    return linear.max(axis=(0, 1)).astype(np.float64)
+
+
+def shades_of_grey(linear: np.ndarray) -> np.ndarray:
+    """The 6-norm of the surfaces is grey (Finlayson and Trezzi 2004)."""
+    return _minkowski_mean(linear)
+
+
+def grey_edge(linear: np.ndarray) -> np.ndarray:
+    """The 6-norm of the gradients is grey (van de Weijer, Gevers and Gijsenij 2007)."""
+    gradient = np.hypot(cv2.Sobel(linear, -1, 1, 0), cv2.Sobel(linear, -1, 0, 1))
+    away_from_holes = cv2.erode(linear.any(axis=-1).astype(np.uint8), np.ones((3, 3), np.uint8))
+    return _minkowski_mean(gradient * away_from_holes[..., None])
+
+
+CLASSIC_METHODS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "grey-world": grey_world,
+    "white-patch": white_patch,
+    "shades-of-grey": shades_of_grey,
+    "grey-edge": grey_edge,
+}

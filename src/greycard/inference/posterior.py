@@ -1,0 +1,134 @@
+"""The posterior over the colour of the light, in reference log chroma (u, v).
+
+A source of evidence is any function from (..., 2) lights to (...) log-likelihoods:
+
+    posterior = posterior.add(lambda uv: -0.5 * ((uv[..., 0] - 0.3) / 0.05) ** 2)
+
+Use a frozen dataclass with `__call__` where the posterior has to cross between processes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+Evidence = Callable[[np.ndarray], np.ndarray]
+
+_NEGLIGIBLE_NATS = 9.0
+_FINE_NODES = 32
+_MOST_ZOOMS = 6
+
+
+def _lattice(low_uv: np.ndarray, high_uv: np.ndarray, count: int) -> np.ndarray:
+    steps = low_uv + np.arange(count)[:, None] * ((high_uv - low_uv) / (count - 1))
+    nodes = np.empty((count, count, 2))
+    nodes[..., 0], nodes[..., 1] = steps[:, :1], steps[:, 1]
+    return nodes
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A square lattice of candidate lights; axis 0 is u and axis 1 is v."""
+
+    origin_uv: tuple[float, float]
+    step: float = 1 / 24
+    size: int = 64
+
+    @cached_property
+    def nodes(self) -> np.ndarray:
+        """(size, size, 2) log chroma."""
+        origin = np.array(self.origin_uv)
+        return _lattice(origin, origin + self.step * (self.size - 1), self.size)
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Grid, (self.origin_uv, self.step, self.size)  # Without the cached nodes.
+
+
+RAW_GRID = Grid((-1.0, -2.0))
+RENDERED_GRID = Grid((-32 / 24, -32 / 24))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Evidence given as (size, size) float32 log values on a grid, and read between nodes by cubics."""
+
+    grid: Grid
+    log_values: np.ndarray
+
+    def __call__(self, uv: np.ndarray) -> np.ndarray:
+        if uv is self.grid.nodes:
+            return self.log_values
+        cells = ((uv - self.grid.origin_uv) / self.grid.step).reshape(-1, 2)
+        first = np.floor(np.clip(cells, 0, self.grid.size - 1))
+        t = np.clip(cells - first, 0, 1)
+        weights = np.stack([np.ones_like(t), t, t * t, t * t * t], axis=-1) @ _CATMULL_ROM
+        patches = self._patches[first[:, 0].astype(np.intp), first[:, 1].astype(np.intp)]
+        return np.einsum("ni,nij,nj->n", weights[:, 0], patches, weights[:, 1]).reshape(uv.shape[:-1])
+
+    @property
+    def _patches(self) -> np.ndarray:
+        padded = cv2.copyMakeBorder(self.log_values, 1, 2, 1, 2, cv2.BORDER_REPLICATE)
+        return np.lib.stride_tricks.sliding_window_view(padded, (4, 4))
+
+
+# Powers of the fraction to the weights of four neighbours. Exact for a Gaussian's log density.
+_CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """A prior and the evidence added to it. Immutable: `add` returns a new one."""
+
+    prior: Table
+    evidence: tuple[Evidence, ...] = ()
+
+    @property
+    def grid(self) -> Grid:
+        return self.prior.grid
+
+    def add(self, *evidence: Evidence) -> "Posterior":
+        return replace(self, evidence=self.evidence + evidence)
+
+    def log_likelihood(self, uv: np.ndarray) -> np.ndarray:
+        """Sum the evidence, without the prior, at (..., 2) lights."""
+        return sum((term(uv) for term in self.evidence), np.zeros(uv.shape[:-1]))
+
+    def log_density(self, uv: np.ndarray) -> np.ndarray:
+        """Return the log posterior at (..., 2) lights, up to a constant."""
+        return self.prior(uv) + self.log_likelihood(uv)
+
+    @cached_property
+    def support(self) -> tuple[np.ndarray, np.ndarray]:
+        """(N, 2) evenly spaced lights that cover the posterior, and their (N,) probabilities.
+
+        The lattice closes in on the mass, so evidence narrower than a cell is resolved.
+        """
+        nodes = self.grid.nodes
+        log_density = self.log_density(nodes)
+        for _ in range(_MOST_ZOOMS):
+            held = log_density > log_density.max() - _NEGLIGIBLE_NATS
+            rows, columns = np.flatnonzero(held.any(axis=1)), np.flatnonzero(held.any(axis=0))
+            if max(rows[-1] - rows[0], columns[-1] - columns[0]) >= (_FINE_NODES if nodes is self.grid.nodes else 12):
+                break
+            cell = nodes[1, 1] - nodes[0, 0]
+            nodes = _lattice(nodes[rows[0], columns[0]] - cell, nodes[rows[-1], columns[-1]] + cell, _FINE_NODES)
+            log_density = self.log_density(nodes)
+        held = log_density > log_density.max() - _NEGLIGIBLE_NATS - 3
+        weights = np.exp(log_density[held] - log_density.max())
+        return nodes[held], weights / weights.sum()
+
+    @property
+    def mean_uv(self) -> np.ndarray:
+        lights, probabilities = self.support
+        return probabilities @ lights
+
+    @property
+    def covariance_uv(self) -> np.ndarray:
+        lights, probabilities = self.support
+        offsets = lights - self.mean_uv
+        return (offsets.T * probabilities) @ offsets
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Posterior, (self.prior, self.evidence)  # Without the cached support.

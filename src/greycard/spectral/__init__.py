@@ -1,0 +1,1 @@
+"""Linear models of spectra, their priors, and the estimators of Brainard and Freeman."""

@@ -1,0 +1,1 @@
+"""Evaluation on data sets, the two papers' experiments, plots and the review page."""

@@ -1,0 +1,1 @@
+"""Whole jobs: one photo, a batch, a shoot, a video."""

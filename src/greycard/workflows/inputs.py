@@ -1,0 +1,70 @@
+"""Turning whatever the user passes as an image into a `Photo`."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeAlias, Union
+
+import numpy as np
+
+from greycard.colorimetry.curves import LINEAR
+from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.spaces import SRGB, Space, as_space
+from greycard.errors import GreycardError
+
+if TYPE_CHECKING:
+    import PIL.Image
+
+Image: TypeAlias = Union[str, "os.PathLike[str]", np.ndarray, Photo, "PIL.Image.Image"]  # noqa: UP007
+
+PREVIEW_LONG_SIDE = 640
+_TYPES = (np.uint8, np.uint16, np.float16, np.float32, np.float64)
+_LARGEST_ENCODED_FLOAT = 2.0  # Resampling overshoots 1 a little; 0..255 overshoots it a lot.
+
+
+def as_photo(image: Image, space: Space | str | None = None, order: str = "rgb") -> Photo:
+    """Return `image` as a photo. Files are read at preview size, and arrays are not copied."""
+    if order not in ("rgb", "bgr"):
+        raise GreycardError(f"order must be 'rgb' or 'bgr', not {order!r}")
+    given = None if space is None else as_space(space)
+    if isinstance(image, Photo):
+        return image if given is None else replace(image, space=given)
+    if isinstance(image, str | os.PathLike):
+        from greycard.files.stills import read_photo
+
+        return read_photo(image, space=given, long_side=PREVIEW_LONG_SIDE)
+    if hasattr(image, "getbands"):
+        from greycard.files.pillow import photo_from_pillow
+
+        return photo_from_pillow(image, space=given)
+    pixels = _checked(np.asarray(image), given or SRGB)
+    if order == "bgr":
+        pixels = pixels[..., ::-1] if pixels.shape[2] == 3 else pixels[..., [2, 1, 0, 3]]
+    return Photo(pixels, given or SRGB)
+
+
+def _checked(pixels: np.ndarray, space: Space) -> np.ndarray:
+    if pixels.ndim == 3 and pixels.shape[0] in (3, 4) and pixels.shape[2] > 4:
+        raise GreycardError(f"shape {pixels.shape} has channels first; pass np.moveaxis(image, 0, -1)")
+    if pixels.ndim != 3 or pixels.shape[2] not in (3, 4):
+        raise GreycardError(f"an image must have shape (height, width, 3 or 4), not {pixels.shape}")
+    if pixels.size == 0:
+        raise GreycardError(f"the image is empty: its shape is {pixels.shape}")
+    if pixels.dtype.type not in _TYPES:
+        raise GreycardError(f"an image must be uint8, uint16 or float, not {pixels.dtype}")
+    if pixels.dtype.kind == "f" and space.curve != LINEAR and space.white_level is None:
+        sample = pixels[:: len(pixels) // 64 + 1, :: pixels.shape[1] // 64 + 1, :3]
+        largest = np.max(sample, where=np.isfinite(sample), initial=0)
+        if largest > _LARGEST_ENCODED_FLOAT:
+            raise GreycardError(
+                f"floats in {space.name} must run from 0 to 1, but these reach {largest:g}: "
+                "divide by 255 if they run to 255, or pass space='linear-srgb' if they are linear"
+            )
+    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+
+
+def as_mask(mask: np.ndarray, photo: Photo, name: str) -> np.ndarray:
+    """Return a boolean mask, after checking that it has the size of the upright original."""
+    mask = np.asarray(mask, dtype=bool)
+    if mask.shape != photo.size:
+        raise GreycardError(f"{name} has shape {mask.shape}, but the image has {photo.size}")
+    return mask
