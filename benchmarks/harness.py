@@ -1,0 +1,34 @@
+"""What the benchmarks share: the data folder, interleaved timing, and Markdown tables."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+
+def data_folder(description: str | None) -> Path:
+    """Parse the one argument that every benchmark takes."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder that holds photos/, spectra/ and files/")
+    return parser.parse_args().data
+
+
+def interleaved_seconds(jobs: Mapping[str, Callable[[], object]], repeats: int = 7) -> dict[str, float]:
+    """Return each job's median time. The jobs take turns, after one round that is not timed."""
+    times: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(repeats + 1):
+        for name, job in jobs.items():
+            start = time.perf_counter()
+            job()
+            times[name].append(time.perf_counter() - start)
+    return {name: float(np.median(values[1:])) for name, values in times.items()}
+
+
+def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    names = list(header)
+    print("| " + " | ".join(names) + " |\n|" + "---|" * len(names), flush=True)
+    for row in rows:
+        print("| " + " | ".join(f"{v:.2f}" if isinstance(v, float) else str(v) for v in row) + " |", flush=True)
+    print()
