@@ -1,0 +1,27 @@
+"""A correction as a 3D look-up table in the .cube format, for video and photo editors."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from greycard.colorimetry.correction import Correction
+from greycard.files.atomic import atomic_path
+
+SIZE = 33
+
+
+def write_cube(path: str | PathLike[str], correction: Correction, *, overwrite: bool = False) -> None:
+    """Write a table from stored values in the correction's space to balanced ones, both from 0 to 1."""
+    space = correction.space
+    blue, green, red = np.indices((SIZE, SIZE, SIZE)).reshape(3, SIZE, -1) / (SIZE - 1)  # Red changes fastest.
+    black, white = space.levels(np.dtype(np.float32))
+    stored = (black + np.stack([red, green, blue], axis=-1) * (white - black)).astype(np.float32)
+    table = np.clip((correction.apply(stored) - black) / (white - black), 0, 1)
+    header = (
+        'TITLE "greycard white balance"\n'
+        f"# Input and output: {space.name!a}{'' if space.rendered else ', linear sensor values'}\n"
+        f"LUT_3D_SIZE {SIZE}\n"
+    )
+    with atomic_path(Path(path), overwrite=overwrite) as temporary:
+        temporary.write_text(header + "%.6f %.6f %.6f\n" * SIZE**3 % tuple(table.ravel().tolist()), newline="\n")
