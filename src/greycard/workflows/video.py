@@ -1,0 +1,123 @@
+"""Estimating and balancing video files. Frames are streamed, so memory does not grow with a clip's length."""
+
+from collections import deque
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from greycard.colorimetry.spaces import Space
+from greycard.errors import FileError, GreycardError, MissingExtraError
+from greycard.files.atomic import atomic_path
+from greycard.files.video_formats import VIDEO_SUFFIXES
+from greycard.inference.estimate import Estimate
+from greycard.inference.time import Observation, Summary, smooth
+from greycard.workflows.inputs import PREVIEW_LONG_SIDE
+from greycard.workflows.light import Light, correction_for, light_of
+from greycard.workflows.sequence import SMOOTHING_S, Observer, check_positive
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+
+_ESTIMATE_INTERVAL_S = 0.19  # Five estimates a second; every frame is still compared with the one before.
+_COMPARED_LONG_SIDE = 228
+_STEADY_DEG = 1.5
+
+
+def _require_pyav() -> None:
+    try:
+        import av  # noqa: F401
+    except ImportError as error:
+        raise MissingExtraError("video", "video") from error
+
+
+def estimate_video(
+    path: str | PathLike[str],
+    *,
+    smoothing_s: float = SMOOTHING_S,
+    space: Space | str | None = None,
+    threads: int | None = None,
+    max_megapixels: float = 500,
+    **as_estimate: Any,
+) -> Generator[tuple[float, Estimate], None, None]:
+    """Yield the time in seconds and the light of each frame, as `estimate_sequence` finds it."""
+    _require_pyav()
+    from greycard.files.video_frames import preview
+    from greycard.files.video_reader import open_video
+
+    check_positive(smoothing_s=smoothing_s)
+    observer = Observer(_ESTIMATE_INTERVAL_S, **as_estimate)
+    times: deque[float] = deque()
+    with open_video(Path(path), threads=threads, max_megapixels=max_megapixels) as reader:
+
+        def observe(frame: "VideoFrame") -> Observation:
+            times.append(frame.time)
+            at_size = partial(preview, frame, space=reader.space(frame, space))
+            return observer.observe(at_size(_COMPARED_LONG_SIDE), frame.time, partial(at_size, PREVIEW_LONG_SIDE))
+
+        for light in smooth(map(observe, reader.frames()), smoothing_s):
+            yield times.popleft(), light
+
+
+def steady_light(path: str | PathLike[str], **as_estimate: Any) -> Estimate:
+    """Return one light for a whole clip. If the light changes too much for that, it needs review and says so."""
+    summary = Summary()
+    for _, light in estimate_video(path, **as_estimate):
+        summary.add(light)
+    light = summary.light()
+    if summary.spread_deg <= _STEADY_DEG:
+        return light
+    note = f"the light varies by {summary.spread_deg:.1f} degrees within the clip, which one correction cannot follow"
+    return replace(light, needs_review=True, notes=(*light.notes, note))
+
+
+def balance_video(
+    source: str | PathLike[str],
+    target: str | PathLike[str],
+    *,
+    light: Light = None,
+    strength: float = 1.0,
+    warmth_mired: float = 0,
+    quality: int | None = None,
+    overwrite: bool = False,
+    threads: int | None = None,
+    space: Space | str | None = None,
+    max_megapixels: float = 500,
+    **as_estimate: Any,
+) -> Estimate:
+    """Write a balanced copy of a video, and return its mean light. The notes name whatever could not be kept.
+
+    Args:
+        light: One light to remove from every frame; None follows the light through the clip.
+        quality: 1 to 100, for lossy codecs; the default is 90.
+        threads: For each of the decoder and the encoder; the default is all cores.
+    """
+    _require_pyav()
+    from greycard.files.video_frames import corrected, preview
+    from greycard.files.video_reader import open_video
+    from greycard.files.video_writer import transcode
+
+    source, target = Path(source), Path(target)
+    if target.suffix.lower() not in VIDEO_SUFFIXES:
+        raise FileError(target, f"a video must be written as one of {', '.join(sorted(VIDEO_SUFFIXES))}")
+    if source.exists() and target.exists() and source.samefile(target):
+        raise FileError(target, "is the original, which is never changed; choose another output")
+    if quality is not None and not 1 <= quality <= 100:
+        raise GreycardError(f"quality must be 1 to 100, not {quality}")
+    summary = Summary()
+    # A second decoder runs some seconds ahead: far cheaper than holding those frames in memory.
+    ahead = estimate_video(source, space=space, threads=threads, max_megapixels=max_megapixels, **as_estimate)
+    with open_video(source, threads=threads, max_megapixels=max_megapixels) as reader, closing(ahead):
+
+        def balanced(frame: "VideoFrame") -> "VideoFrame":
+            found = next(ahead)[1] if light is None else light_of(preview(frame, 1, reader.space(frame, space)), light)
+            summary.add(found)
+            return corrected(frame, correction_for(found, strength, warmth_mired))
+
+        with atomic_path(target, overwrite=overwrite) as temporary:
+            notes = transcode(reader, temporary, balanced, quality=quality, threads=threads)
+    mean = summary.light()
+    return replace(mean, notes=mean.notes + notes)
