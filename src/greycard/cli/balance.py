@@ -1,0 +1,101 @@
+"""`greycard balance`."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from greycard.cli.options import Overwrite, Paths, Shared, Strength, Warmth, with_shared_options
+from greycard.cli.printing import Report, counted, reporting
+from greycard.errors import GreycardError
+from greycard.files.text import printable
+
+if TYPE_CHECKING:
+    from greycard.workflows.batch import Result
+
+_MOST_SKIPS_NAMED = 10
+
+
+@with_shared_options()
+def command(
+    paths: Paths,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FOLDER", help="Where to write; for one input, also a file."),
+    ] = None,
+    strength: Strength = 1.0,
+    warmth: Warmth = 0.0,
+    format: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Write photos as jpg, png, tif, webp, avif, heic or exr.")
+    ] = None,
+    quality: Annotated[
+        int | None, typer.Option(min=1, max=100, metavar="N", help="Quality of lossy output.  [default: the input's]")
+    ] = None,
+    overwrite: Overwrite = False,
+    cube: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the correction of one photo or steady shot as a .cube LUT."),
+    ] = None,
+    *,
+    shared: Shared,
+) -> None:
+    """Write white-balanced copies of photos and videos.
+
+    Each keeps its name, format and metadata; raws are developed to JPEG, and folders are mirrored.
+    Outputs that exist are skipped, so running a stopped command again finishes it.
+
+    \b
+    Examples:
+      greycard balance examples/warm.jpg -o balanced
+      greycard balance wedding/ -o balanced --match --warmth 15
+      greycard balance clip.mp4 --cube clip.cube
+    """
+    from greycard.workflows.batch import balance_files
+
+    if output is None and cube is None:
+        raise GreycardError("say where to write, as in -o balanced")
+    taste: dict[str, Any] = {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
+    with shared.keywords() as options, reporting("Balancing") as report:
+        results = output and balance_files(
+            paths, output, format=format, quality=quality, progress=report.progress, **taste, **options
+        )
+        if cube is not None:
+            from greycard.workflows.cube import export_cube
+
+            light = export_cube(paths, cube, **taste, **shared.judging())
+            for note in () if light is None else light.notes:
+                report.note(cube, note)
+            report.line(printable(f"Wrote {cube}." if light else f"Skipped {cube}, which exists; see --overwrite."))
+        if output is not None and results is not None:
+            _tell(results, output, report)
+
+
+def _tell(results: Iterable["Result"], output: Path, report: Report) -> None:
+    """Print what the user should know about each file, and then the totals."""
+    counts: Counter[str] = Counter()
+    groups = set()
+    for result in results:
+        if result.error is not None:
+            report.error(result.path, result.error)
+        elif result.estimate is None:
+            counts["skipped"] += 1
+            if counts["skipped"] <= _MOST_SKIPS_NAMED:
+                report.note(result.path, f"skipped, as {result.target} already exists")
+        else:
+            counts.update(written=1, doubtful=int(result.estimate.needs_review))
+            groups.add(result.group)
+            if result.target is not None and result.target.stem != result.path.stem and result.target != output:
+                report.note(result.path, f"written as {result.target}, since another input has the same name")
+            for note in result.estimate.notes or ("the light is uncertain",) * result.estimate.needs_review:
+                report.note(result.path, note)
+    lights = f", under {counted(len(groups - {None}), 'light')}" if groups - {None} else ""
+    totals = [f"Balanced {counted(counts['written'], 'file')} into {printable(output)}{lights}."]
+    if counts["doubtful"]:
+        totals.append(f"{counts['doubtful']:,} may need a look: see greycard review.")
+    if counts["skipped"]:
+        totals.append(f"Skipped {counts['skipped']:,} whose output exists; --overwrite replaces them.")
+    if report.failures:
+        totals.append(f"{report.failures:,} failed.")
+    report.line(" ".join(totals))

@@ -1,0 +1,84 @@
+"""`greycard estimate`."""
+
+import sys
+from dataclasses import replace
+from math import isfinite
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from greycard.cli.options import Paths, Shared, with_shared_options
+from greycard.cli.printing import reporting
+from greycard.errors import GreycardError
+from greycard.files.text import printable
+
+if TYPE_CHECKING:
+    from greycard.inference.estimate import Estimate
+    from greycard.workflows.batch import Result
+
+# The name comes last, so that rows can be printed as they arrive and no name is cut or wrapped.
+_ROW = "{:>7} {:>7} {:>6} {:>6} {:>6}  {:<6} {:<15} {}{}"
+
+
+@with_shared_options()
+def command(
+    paths: Paths,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print a CSV table.")] = False,
+    *,
+    shared: Shared,
+) -> None:
+    """Find the light in photos, and in each frame of videos.
+
+    The radius is the angle that holds the true light nine times in ten. For a rendered photo, such as a JPEG,
+    the light is the cast that remains: 6500 K is none. A raw file's own setting is shown as shot.
+
+    \b
+    Examples:
+      greycard estimate examples/warm.jpg
+      greycard estimate wedding/ --match --csv > lights.csv
+    """
+    from greycard.files.results import csv_header, csv_line, json_line
+    from greycard.workflows.batch import estimate_files
+
+    if as_json and as_csv:
+        raise GreycardError("--json and --csv are two formats: choose one")
+    # On a terminal the rows show the progress themselves, unless they must wait for the whole shoot.
+    bar = shared.match or not sys.stdout.isatty()
+    with shared.keywords() as options, reporting("Estimating", bar) as report:
+        results = estimate_files(paths, progress=report.progress, **options)
+        header = None if as_json else csv_header() if as_csv else _header(shared.match)
+        for result in results:
+            if result.error is not None:
+                report.error(result.path, result.error)
+                if not (as_json or as_csv):
+                    continue
+            if header is not None:
+                report.line(header)
+                header = None
+            if as_json or as_csv:
+                report.line((json_line if as_json else csv_line)(result.as_dict()))
+            elif result.estimate is not None:
+                report.line(_row(result, result.estimate, shared.match))
+
+
+def _header(groups: bool) -> str:
+    return _ROW.format("light", "Duv", "radius", "R gain", "B gain", "review", "as shot", "group  " * groups, "file")
+
+
+def _row(result: "Result", light: "Estimate", groups: bool) -> str:
+    shot = None if light.as_shot is None else replace(light, white=light.as_shot)
+    name = printable(result.path) + ("" if result.time_s is None else f" at {result.time_s:.3f} s")
+    row = _ROW.format(
+        f"{light.cct_kelvin:.0f} K",
+        f"{light.duv:+.4f}",
+        f"{light.radius_deg:.1f}°" if isfinite(light.radius_deg) else "",
+        f"{light.gains[0]:.3f}",
+        f"{light.gains[2]:.3f}",
+        "yes" if light.needs_review else "",
+        "" if shot is None else f"{shot.cct_kelvin:.0f} K {shot.duv:+.4f}",
+        f"{result.group or '':>5}  " * groups,
+        name,
+    )
+    notes = () if result.time_s else light.notes  # A video's are told once, with its first frame.
+    return "\n".join([row, *(f"{'':9}{printable(note)}" for note in notes)])
