@@ -36,9 +36,9 @@ def adaptation_matrix(white: np.ndarray, space: Space) -> np.ndarray:
     """Return the (3, 3) map on linear RGB in `space` that makes `white` neutral.
 
     Sensor data takes plain gains. A rendered photo is scaled in the reference camera's channels,
-    as its camera would have done, and grey surfaces keep their luminance.
+    with green held still, as its camera would have done.
     """
     if not space.rendered:
         return np.diag(white[1] / white)
-    gains = (space.xyz_from_rgb[1] @ white) / (space.reference_from_rgb @ white)
-    return space.rgb_from_reference @ (gains[:, None] * space.reference_from_rgb)
+    reference = space.reference_from_rgb @ white
+    return space.rgb_from_reference @ ((reference[1] / reference)[:, None] * space.reference_from_rgb)

@@ -1,12 +1,27 @@
 """Applying a white balance to stored pixels."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from greycard.colorimetry.adaptation import adaptation_matrix
+from greycard.colorimetry.curves import LINEAR
+from greycard.colorimetry.highlights import lift_clipped
+from greycard.colorimetry.kernels import kernel_for
 from greycard.colorimetry.spaces import Space
+
+# Small enough to stay in the cache, and for OpenCV not to start threads of its own.
+_STRIP_BYTES = 3 * 2**16
+_LEAST_STRIPS_A_THREAD = 4
+
+
+def core_count() -> int:
+    """Return how many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +40,52 @@ class Correction:
 
         `out` may be `pixels` itself. `threads` defaults to all cores.
         """
-        out = np.empty(pixels.shape, pixels.dtype) if out is None else out
-        black, white = self.space.levels(pixels.dtype)
-        for top in range(0, len(pixels), 32):
-            strip = pixels[top : top + 32]
-            linear = self.space.decode(np.ascontiguousarray(strip[..., :3]))
-            result = linear @ self.matrix.T.astype(np.float32)
-            if self.space.clips(pixels.dtype):
-                clipped = np.minimum(linear, np.clip((linear - 0.8) / 0.15, 0, 1))
-                result = np.clip(np.maximum(result, clipped * result.max(axis=-1, keepdims=True)), 0, 1)
-            stored = self.space.curve.encode(result) * (white - black) + black
-            out[top : top + 32, :, 3:] = strip[..., 3:]
-            out[top : top + 32, :, :3] = np.rint(stored) if pixels.dtype.kind == "u" else stored
-        return out
+        result = np.empty(pixels.shape, pixels.dtype) if out is None else out
+        if np.abs(self.white - 1).max() < 1e-9:
+            result[...] = pixels
+            return result
+        matrix, target = self.matrix, result
+        if pixels.shape[2] == 3 and pixels.strides[2] < 0 and target.strides[2] < 0:  # Views of BGR memory.
+            pixels, target, matrix = pixels[..., ::-1], target[..., ::-1], matrix[::-1, ::-1].copy()
+        kernel = kernel_for(matrix, self.space, pixels.dtype)
+        white_level = self.space.levels(pixels.dtype)[1]
+        clipped = self.space.clips(pixels.dtype) or not np.fmax.reduce(pixels[..., :3], axis=None) > 1.001
+        slope = 16 if self.space.curve == LINEAR else 6
+        direct = target.shape[2] == 3 and target.flags.c_contiguous and not np.may_share_memory(pixels, target)
+        rows = 2 * max(_STRIP_BYTES // (6 * pixels.shape[1]), 1)
+        tops = range(0, len(pixels), rows)
+
+        def work(share: range) -> None:
+            with np.errstate(invalid="ignore", over="ignore"):  # NaN and infinity pass through.
+                for top in share:
+                    strip, place = pixels[top : top + rows], target[top : top + rows]
+                    before = _colour_channels(strip)
+                    after = place if direct else np.empty(before.shape, before.dtype)
+                    kernel(before, after)
+                    if clipped:
+                        lift_clipped(before, after, white_level, slope)
+                    if not direct:
+                        _put_back(after, strip, place)
+
+        count = max(min(threads or core_count(), len(tops) // _LEAST_STRIPS_A_THREAD), 1)
+        shares = [tops[len(tops) * index // count : len(tops) * (index + 1) // count] for index in range(count)]
+        with ThreadPoolExecutor(count) as pool:
+            others = [pool.submit(work, share) for share in shares[1:]]
+            work(shares[0])
+            for other in others:
+                other.result()
+        return result
+
+
+def _colour_channels(strip: np.ndarray) -> np.ndarray:
+    if strip.shape[2] == 4 and strip.dtype.kind == "u":
+        return cv2.cvtColor(strip, cv2.COLOR_RGBA2RGB)
+    return np.ascontiguousarray(strip[..., :3])
+
+
+def _put_back(colours: np.ndarray, source: np.ndarray, place: np.ndarray) -> None:
+    if place.shape[2] == 4 and place.dtype.kind == "u" and place.flags.c_contiguous:
+        cv2.mixChannels([colours, source.copy()], [place], [0, 0, 1, 1, 2, 2, 6, 3])
+    else:
+        place[..., 3:] = source[..., 3:]
+        place[..., :3] = colours

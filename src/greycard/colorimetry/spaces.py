@@ -99,12 +99,12 @@ class Space:
         """Turn (H, W, channels) stored values into float32 linear light, 1 at the white level."""
         black, white = self.levels(pixels.dtype)
         if pixels.dtype.kind == "u":
-            return cv2.LUT(pixels, _decoding_table(self.curve, black, white, pixels.itemsize))
+            return cv2.LUT(pixels, decoding_table(self.curve, black, white, pixels.itemsize))
         return self.curve.decode((pixels.astype(np.float32) - np.float32(black)) / np.float32(white - black))
 
 
 @lru_cache(maxsize=16)
-def _decoding_table(curve: Curve, black: float, white: float, itemsize: int) -> np.ndarray:
+def decoding_table(curve: Curve, black: float, white: float, itemsize: int) -> np.ndarray:
     return curve.decode((np.arange(256**itemsize) - black) / (white - black)).astype(np.float32)
 
 

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
+from greycard.colorimetry.highlights import CLIP_FRACTION
 from greycard.colorimetry.photo import Photo
 
 SIDE = 64
-CLIP_FRACTION = 0.98
 # Each pixel is the mean of four samples near its centre. A mean over the whole cell would mix
 # surfaces, and would have to read the whole image.
 _SAMPLE_POSITIONS = (np.arange(SIDE)[:, None] + [0.375, 0.625]).ravel() / SIDE

@@ -23,8 +23,6 @@ _LARGEST_ENCODED_FLOAT = 2.0  # Resampling overshoots 1 a little; 0..255 oversho
 
 def as_photo(image: Image, space: Space | str | None = None, order: str = "rgb") -> Photo:
     """Return `image` as a photo. Files are read at preview size, and arrays are not copied."""
-    if order not in ("rgb", "bgr"):
-        raise GreycardError(f"order must be 'rgb' or 'bgr', not {order!r}")
     given = None if space is None else as_space(space)
     if isinstance(image, Photo):
         return image if given is None else replace(image, space=given)
@@ -36,10 +34,16 @@ def as_photo(image: Image, space: Space | str | None = None, order: str = "rgb")
         from greycard.files.pillow import photo_from_pillow
 
         return photo_from_pillow(image, space=given)
-    pixels = _checked(np.asarray(image), given or SRGB)
-    if order == "bgr":
-        pixels = pixels[..., ::-1] if pixels.shape[2] == 3 else pixels[..., [2, 1, 0, 3]]
-    return Photo(pixels, given or SRGB)
+    return Photo(reordered(_checked(np.asarray(image), given or SRGB), order), given or SRGB)
+
+
+def reordered(pixels: np.ndarray, order: str) -> np.ndarray:
+    """Turn `order` into RGB, or back. Three channels give a view."""
+    if order not in ("rgb", "bgr"):
+        raise GreycardError(f"order must be 'rgb' or 'bgr', not {order!r}")
+    if order == "rgb":
+        return pixels
+    return pixels[..., ::-1] if pixels.shape[2] == 3 else np.take(pixels, [2, 1, 0, 3], axis=2)
 
 
 def _checked(pixels: np.ndarray, space: Space) -> np.ndarray:

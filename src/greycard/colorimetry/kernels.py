@@ -1,0 +1,97 @@
+"""Decode, multiply by a matrix and encode: one routine for each kind of stored value."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from greycard.colorimetry.curves import LINEAR, Curve
+from greycard.colorimetry.spaces import Space, decoding_table
+
+# Fills the second (rows, width, 3) array from the first. Both are contiguous.
+Kernel = Callable[[np.ndarray, np.ndarray], None]
+
+_TOP = 65535
+
+
+def kernel_for(matrix: np.ndarray, space: Space, dtype: np.dtype) -> Kernel:
+    """Return the fastest routine that stays within one level of exact arithmetic."""
+    black, white = space.levels(dtype)
+    curve = space.curve
+    if dtype.kind == "f":
+        return _float_kernel(matrix, curve, black, white, space.clips(dtype))
+    if curve == LINEAR:
+        return _linear_kernel(matrix, black, white)
+    if dtype == np.uint8 and (black, white) == (0, 255) and _fits_16_bits(curve):
+        return _byte_kernel(matrix, curve)
+    return _root_kernel(matrix, curve, black, white, dtype)
+
+
+def _float_kernel(matrix: np.ndarray, curve: Curve, black: float, white: float, clips: bool) -> Kernel:
+    def kernel(pixels: np.ndarray, out: np.ndarray) -> None:
+        values = pixels.astype(np.promote_types(pixels.dtype, np.float32), copy=False)
+        scaled = (black, white) != (0, 1)
+        linear = cv2.transform(curve.decode((values - black) / (white - black) if scaled else values), matrix)
+        encoded = curve.encode(np.clip(linear, 0, 1, out=linear) if clips else linear)
+        out[...] = encoded * (white - black) + black if scaled else encoded
+
+    return kernel
+
+
+def _linear_kernel(matrix: np.ndarray, black: float, white: float) -> Kernel:
+    affine = np.column_stack([matrix, black * (1 - matrix.sum(axis=1))])
+
+    def kernel(pixels: np.ndarray, out: np.ndarray) -> None:
+        cv2.transform(pixels, affine, out)
+        if white < np.iinfo(out.dtype).max:
+            np.minimum(out, int(white), out=out)
+
+    return kernel
+
+
+@lru_cache(maxsize=16)
+def _fits_16_bits(curve: Curve) -> bool:
+    """Whether 16 linear bits tell the darkest 8-bit levels well apart, as they do on a curve with a linear toe."""
+    return bool(np.diff(curve.decode(np.arange(256) / 255)).min() * _TOP > 8)
+
+
+@lru_cache(maxsize=16)
+def _byte_tables(curve: Curve) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    singles = np.rint(curve.decode(np.arange(256) / 255) * _TOP).astype(np.uint16)
+    pairs = singles[np.arange(_TOP + 1, dtype=np.uint16).view(np.uint8)].view(np.int32)
+    encoding = np.rint(255 * curve.encode(np.arange(_TOP + 1, dtype=np.float32) / _TOP)).astype(np.uint8)
+    return singles, pairs, encoding
+
+
+def _byte_kernel(matrix: np.ndarray, curve: Curve) -> Kernel:
+    singles, pairs, encoding = _byte_tables(curve)
+
+    def kernel(pixels: np.ndarray, out: np.ndarray) -> None:
+        if pixels.size % 2:
+            linear = cv2.LUT(pixels, singles)
+        else:  # Two bytes a look-up takes half the time.
+            linear = cv2.LUT(pixels.reshape(1, -1).view(np.uint16), pairs).view(np.uint16).reshape(pixels.shape)
+        cv2.LUT(cv2.transform(linear, matrix), encoding, out)
+
+    return kernel
+
+
+@lru_cache(maxsize=16)
+def _root_encoding(curve: Curve, black: float, white: float, dtype: np.dtype) -> np.ndarray:
+    encoded = curve.encode((np.arange(_TOP + 1) / _TOP) ** 2) * (white - black) + black
+    return np.rint(encoded).clip(0, np.iinfo(dtype).max).astype(dtype)
+
+
+def _root_kernel(matrix: np.ndarray, curve: Curve, black: float, white: float, dtype: np.dtype) -> Kernel:
+    """Work in floats, and index the encoding table by the square root, whose steps match a gamma curve's."""
+    decoding, encoding = decoding_table(curve, black, white, dtype.itemsize), _root_encoding(curve, black, white, dtype)
+    scaled = matrix * _TOP**2
+
+    def kernel(pixels: np.ndarray, out: np.ndarray) -> None:
+        linear = cv2.transform(cv2.LUT(pixels, decoding), scaled).reshape(len(pixels), -1)
+        cv2.threshold(linear, 0, 0, cv2.THRESH_TOZERO, linear)
+        index = cv2.add(cv2.sqrt(linear, linear), 0.0, dtype=cv2.CV_16U)  # type: ignore[call-overload]
+        cv2.LUT(index.reshape(pixels.shape), encoding, out)
+
+    return kernel
