@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -202,10 +203,14 @@ def _distinct(targets: dict[str, str]) -> dict[str, str]:
 def _tags(paths: list[str], targets: dict[str, str]) -> Iterator[str]:
     """Yield for each path the folders, and the former suffix, in which it differs from the others."""
     folders = [Path(path).absolute().parent.resolve().parts for path in paths]
-    start = len(os.path.commonprefix(folders))
-    end = len(os.path.commonprefix([parts[start:][::-1] for parts in folders]))
+    start = _shared_length(folders)
+    end = _shared_length([parts[start:][::-1] for parts in folders])
     for path, parts in zip(paths, folders, strict=True):
         words = [word.strip(":\\/") for word in parts[start : len(parts) - end]]
         if suffix_of(path) != suffix_of(targets[path]) and folders.count(parts) > 1:
             words.append(os.path.splitext(path)[1][1:])
         yield "".join(f"_{word}" for word in words)
+
+
+def _shared_length(sequences: list[tuple[str, ...]]) -> int:
+    return len(list(takewhile(lambda items: len(set(items)) == 1, zip(*sequences, strict=False))))

@@ -1,0 +1,50 @@
+"""`greycard review`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from greycard.cli.options import Overwrite, Paths, Shared, Strength, Warmth, with_shared_options
+from greycard.cli.printing import counted, reporting
+from greycard.files.text import printable
+
+
+@with_shared_options()
+def command(
+    paths: Paths,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page to write.")] = Path(
+        "review.html"
+    ),
+    strength: Strength = 1.0,
+    warmth: Warmth = 0.0,
+    overwrite: Overwrite = False,
+    *,
+    shared: Shared,
+) -> None:
+    """Write one web page that shows each photo before and after, the doubtful ones first.
+
+    The page holds its pictures, so it can be moved or sent. With --match it shows the groups too.
+
+    \b
+    Example:
+      greycard review wedding/ --match -o review.html
+    """
+    from greycard.studies.review import write_review
+
+    with shared.keywords() as options, reporting("Reviewing") as report:
+        results = write_review(
+            paths,
+            output,
+            strength=strength,
+            warmth_mired=warmth,
+            overwrite=overwrite,
+            progress=report.progress,
+            **options,
+        )
+        for result in results:
+            if result.error is not None:
+                report.error(result.path, result.error)
+        lights = [result.estimate for result in results if result.estimate is not None]
+        doubtful = sum(light.needs_review for light in lights)
+        report.line(f"Wrote {printable(output)}: {counted(len(lights), 'photo')}, {doubtful:,} to look at first.")
