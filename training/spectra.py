@@ -1,4 +1,4 @@
-"""Copy the built-in spectra from Debian's psychtoolbox-3-common and PyPI's colour-science: python -m training.spectra"""
+"""Read the built-in spectra from Debian's psychtoolbox-3-common and colour-science: python -m training.spectra"""
 
 import re
 from pathlib import Path

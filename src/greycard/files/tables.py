@@ -19,6 +19,7 @@ LARGEST_FILE_MB = 256
 
 _SEPARATORS = "\t;|, "  # A tie goes to the first.
 _SAMPLE_ROWS = 200
+_SAMPLE_CHARACTERS = 500
 _NUMBER = re.compile(r"[-+−]?([.,]?\d[\d.,'’ \xa0\u202f]*(e[-+−]?\d+)?\s*%?|nan|inf(inity)?)", re.IGNORECASE)
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{group}'’ \xa0\u202f]\d{{3}})+(?:[{mark}]\d*)?")
@@ -119,7 +120,8 @@ def read_text(path: str | PathLike[str]) -> str:
 def read_cells(path: str | PathLike[str]) -> Table:
     """Read every row that is not blank, titles and header included. Rows end at their last filled cell."""
     text = read_text(path)
-    sample = "\n".join(text.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS])
+    starts = [line[:_SAMPLE_CHARACTERS] for line in text.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]]
+    sample = "\n".join(start + '"' * (start.count('"') % 2) for start in starts)
     try:
         separator = max(_SEPARATORS, key=lambda separator: _fitness(sample, separator))
         rows = _split(text, separator)
@@ -184,6 +186,7 @@ def _fitness(sample: str, separator: str) -> tuple[int, int]:
 
 def _numeric_columns(rows: list[list[str]]) -> list[int]:
     sample = rows[-_SAMPLE_ROWS:]
+    sample = sample[:: sum(map(len, sample)) // 10_000 + 1]
     filled = Counter(index for row in sample for index, cell in enumerate(row) if cell)
     numeric = Counter(index for row in sample for index, cell in enumerate(row) if is_number(cell))
     return sorted(index for index, count in numeric.items() if 2 * count >= filled[index])
@@ -211,16 +214,21 @@ def _find_header(rows: list[list[str]]) -> tuple[int | None, int]:
 
 def _number(cell: str, decimal_mark: str | None) -> float:
     """Return the value of a cell, or NaN if it is not a finite number."""
-    if cell.endswith("%"):
-        return _number(cell[:-1].rstrip(), decimal_mark) / 100
-    cell = cell.replace("−", "-")
-    if not cell.replace(".", "", decimal_mark != ",").isdigit():
-        if decimal_mark is None and "," in cell and _EITHER_MARK.fullmatch(cell):
-            return nan
-        if _GROUPED[decimal_mark or "."].fullmatch(cell):
-            cell = re.sub(rf"[^-\d{decimal_mark or '.'}]", "", cell)
     try:
-        value = float(cell.replace(",", "."))
+        value = float(cell if decimal_mark != "," else _respelled(cell, decimal_mark))
     except ValueError:
-        return nan
+        try:
+            value = float(_respelled(cell.removesuffix("%").rstrip(), decimal_mark)) / (100 if "%" in cell else 1)
+        except ValueError:
+            return nan
     return value if isfinite(value) and "_" not in cell else nan
+
+
+def _respelled(cell: str, decimal_mark: str | None) -> str:
+    """Spell a number as Python does, unless its comma is ambiguous."""
+    cell = cell.replace("−", "-")
+    if decimal_mark is None and _EITHER_MARK.fullmatch(cell):
+        return cell
+    if _GROUPED[decimal_mark or "."].fullmatch(cell):
+        cell = re.sub(rf"[^-\d{decimal_mark or '.'}]", "", cell)
+    return cell.replace(",", ".")

@@ -1,0 +1,79 @@
+"""What is known of a kind of object before it is seen: a distribution over its spectra."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from greycard import data
+from greycard.errors import GreycardError
+from greycard.spectral.spectra import Spectra
+
+WAVELENGTHS_NM = np.arange(380.0, 781.0, 5.0)
+KINDS = ("skin", "foliage", "sky", "fields", "city")
+
+_RANK = 5
+_LEAST_SHARE_OF_PEAK = 0.005  # Instruments read zero or less in a dark band, and the logarithm must exist.
+_NEEDED_NM = (430, 660)
+_MOST_GROUPS, _LEAST_IN_GROUP = 4, 8
+_VISIBLE = (WAVELENGTHS_NM >= 400) & (WAVELENGTHS_NM <= 700)
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectPrior:
+    """An even mixture of Gaussians over log spectra on WAVELENGTHS_NM, one for each group, such as a skin tone.
+
+    Attributes:
+        name: A name for messages.
+        means: (groups, bands) mean log spectrum.
+        axes: (groups, rank, bands) principal axes, each one standard deviation long.
+    """
+
+    name: str
+    means: np.ndarray
+    axes: np.ndarray
+
+    @classmethod
+    def fit(cls, spectra: Spectra, name: str = "object", groups: Sequence[object] | None = None) -> "ObjectPrior":
+        """Fit measured spectra at any one scale. `groups` labels each curve; by default they are grouped by colour.
+
+        Every group weighs the same, however many curves it has.
+        """
+        if spectra.wavelengths_nm[0] > _NEEDED_NM[0] or spectra.wavelengths_nm[-1] < _NEEDED_NM[1]:
+            raise GreycardError(f"an object's spectra must cover at least 430 to 660 nm, not {spectra.span}")
+        curves = spectra.resample(WAVELENGTHS_NM).curves
+        peaks = curves[:, _VISIBLE].max(axis=1, keepdims=True)
+        if not len(curves) or (peaks <= 0).any():
+            raise GreycardError("an object needs at least one spectrum, and none may be black or negative throughout")
+        logs = np.log(np.maximum(curves, _LEAST_SHARE_OF_PEAK * peaks))
+        labels = _groups_by_colour(logs) if groups is None else np.asarray(groups)
+        members = [logs[labels == label] for label in dict.fromkeys(labels.tolist())]
+        return cls(name, np.array([each.mean(axis=0) for each in members]), np.array([_axes(each) for each in members]))
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        """(groups, 2 rank, bands) spectra whose logs have each group's mean and covariance."""
+        steps = np.sqrt(self.axes.shape[1]) * self.axes
+        return np.exp(self.means[:, None] + np.concatenate([steps, -steps], axis=1))
+
+
+def _axes(logs: np.ndarray) -> np.ndarray:
+    """Return the leading (rank, bands) axes of (count, bands) curves, as judged in the visible range."""
+    centred = (logs - logs.mean(axis=0)) / np.sqrt(max(len(logs) - 1, 1))
+    scores = np.linalg.svd(centred[:, _VISIBLE], full_matrices=False)[0][:, :_RANK]
+    return np.pad(scores.T @ centred, ((0, _RANK - scores.shape[1]), (0, 0)))
+
+
+def _groups_by_colour(logs: np.ndarray) -> np.ndarray:
+    """Cut curves into groups of equal size along the main axis of their shapes."""
+    shapes = logs - logs[:, _VISIBLE].mean(axis=1, keepdims=True)
+    ranks = np.argsort(np.argsort(shapes[:, _VISIBLE] @ _axes(shapes)[0, _VISIBLE]))
+    return ranks * int(np.clip(len(logs) // _LEAST_IN_GROUP, 1, _MOST_GROUPS)) // len(logs)
+
+
+@cache
+def builtin_prior(name: str) -> ObjectPrior:
+    """Return the prior of one of KINDS, or of "daylight". Those of the sky and of daylight are of emitted light."""
+    tables = data.load("objects")
+    return ObjectPrior(name, tables[f"{name}-means"].astype(np.float64), tables[f"{name}-axes"].astype(np.float64))
