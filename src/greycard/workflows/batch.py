@@ -202,9 +202,10 @@ def _estimated(sources: list[Source], judge: Judge, run: Runner) -> Iterator[Res
 
 def matched(sources: list[Source], judge: Judge, run: Runner, videos: bool = True) -> Iterator[Result]:
     """Yield results in which photos under one light share it. Videos keep their own lights, or get no result."""
-    from greycard.workflows.shoot import Shot, match_shots
+    from greycard.workflows.shoot import Shot, lightened, match_shots
 
-    outcomes = list(run.each_file(partial(_observed, judge, videos), sources))
+    observed = run.each_file(partial(_observed, judge, videos), sources)
+    outcomes = [lightened(outcome) if isinstance(outcome, Shot) else outcome for outcome in observed]
     lights = match_shots([outcome for outcome in outcomes if isinstance(outcome, Shot)])
     for source, outcome in zip(sources, outcomes, strict=True):
         if isinstance(outcome, Shot):

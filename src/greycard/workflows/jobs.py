@@ -67,7 +67,7 @@ class Judge:
         from greycard.workflows.video import estimate_video
 
         refusal = self.why_unlike(path)
-        for time_s, own in estimate_video(path, **self.for_video(path)):
+        for time_s, own in estimate_video(path, **self.keywords(path)):
             if self.like is not None and refusal is None:
                 yield time_s, light_of(Photo(np.empty((0, 0, 3)), own.space), self.like)
             else:
@@ -86,11 +86,10 @@ class Judge:
         refusal = self.why_unlike(path)
         if self.like is not None and refusal is None:
             return next(self.rows(path))[1]
-        return self.finished(steady_light(path, **self.for_video(path)), refusal)
+        return self.finished(steady_light(path, **self.keywords(path)), refusal)
 
-    def for_video(self, path: str) -> dict[str, Any]:
-        space = self.space_of(path)
-        return {**self.as_estimate} if space is None else {**self.as_estimate, "space": space}
+    def keywords(self, path: str) -> dict[str, Any]:
+        return {**self.as_estimate, "space": self.space_of(path), "max_megapixels": self.max_megapixels}
 
     def finished(self, light: Estimate, note: str | None = None) -> Estimate:
         """Return a file's own light, moved to the likeliest of the known lights if there are any."""
@@ -153,10 +152,9 @@ class Writer:
         if is_video(task.path):
             from greycard.workflows.video import balance_video
 
-            result = balance_video(source, target, **options, **judge.for_video(task.path))
+            result = balance_video(source, target, **options, **judge.keywords(task.path))
         else:
             from greycard.workflows.still import balance_file
 
-            options |= {"space": judge.space_of(task.path), "max_megapixels": judge.max_megapixels}
-            result = balance_file(source, target, **options, **judge.as_estimate)
+            result = balance_file(source, target, **options, **judge.keywords(task.path))
         return result if refusal is None else replace(result, notes=(*result.notes, refusal))

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TypeVar
 
+from greycard.colorimetry.correction import core_count
 from greycard.errors import FileError, GreycardError, MissingExtraError
-from greycard.workflows.workers import Workers, core_count
+from greycard.workflows.workers import Workers
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")

@@ -24,11 +24,6 @@ class WorkerCrashError(GreycardError):
     """The process that ran a job died."""
 
 
-def core_count() -> int:
-    """Return how many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Workers(ThreadPoolExecutor):
     """An executor whose every thread hands its jobs to a process of its own, with `threads` threads."""
 
