@@ -1,0 +1,57 @@
+"""Users' own object priors: fitted to a file of reflectances, or stored as JSON."""
+
+import json
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from greycard.errors import FileError, GreycardError
+from greycard.files.atomic import atomic_path
+from greycard.spectral.objects import WAVELENGTHS_NM, ObjectPrior
+
+PRIOR_FORMAT = "greycard-object"
+PRIOR_VERSION = 1
+
+_HEAD_BYTES = 4096
+_LARGEST_LOG = 50
+
+
+def read_prior(path: str | PathLike[str]) -> ObjectPrior:
+    """Read what `write_prior` stored, or fit a prior to any file of reflectances."""
+    try:
+        with open(path, "rb") as file:
+            stored = PRIOR_FORMAT.encode() in file.read(_HEAD_BYTES)
+        if stored:
+            return _from_fields(json.loads(Path(path).read_bytes()))
+        from greycard.files.spectra import read_spectra
+
+        return ObjectPrior.fit(read_spectra(path), Path(path).stem)
+    except FileError:
+        raise
+    except OSError as error:
+        raise FileError(path, error.strerror or str(error)) from error
+    except KeyError as error:
+        raise FileError(path, f"the object prior lacks {error}") from error
+    except (ValueError, TypeError) as error:
+        raise FileError(path, f"not a usable object prior: {error}") from error
+
+
+def _from_fields(fields: dict) -> ObjectPrior:
+    if fields["version"] != PRIOR_VERSION:
+        raise GreycardError(f"version {fields['version']} needs a newer greycard")
+    means, axes = (np.array(fields[key], dtype=np.float64) for key in ("means", "axes"))
+    if axes.ndim != 3 or not axes.size or not means.shape == axes.shape[::2] == (len(axes), len(WAVELENGTHS_NM)):
+        raise GreycardError(
+            f"means {means.shape} and axes {axes.shape} must hold groups of {len(WAVELENGTHS_NM)} bands"
+        )
+    if not ((np.abs(means) < _LARGEST_LOG).all() and (np.abs(axes) < _LARGEST_LOG).all()):
+        raise GreycardError("its means and axes must be logarithms of reflectance")
+    return ObjectPrior(str(fields["name"]), means, axes)
+
+
+def write_prior(path: str | PathLike[str], prior: ObjectPrior, *, overwrite: bool = False) -> None:
+    """Store a prior. The file holds its statistics, and not the measurements."""
+    fields = {"format": PRIOR_FORMAT, "version": PRIOR_VERSION, "name": prior.name}
+    with atomic_path(Path(path), overwrite=overwrite) as temporary:
+        temporary.write_text(json.dumps(fields | {"means": prior.means.tolist(), "axes": prior.axes.tolist()}) + "\n")

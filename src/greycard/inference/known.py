@@ -1,0 +1,141 @@
+"""Adding faces, marked objects and a grey card to the posterior."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from greycard.colorimetry.photo import Photo
+from greycard.errors import GreycardError
+from greycard.inference.areas import Area, Colour, areas_of, colour_of
+from greycard.inference.estimate import Box
+from greycard.inference.faces import find_faces, has_colour
+from greycard.inference.objects import GreyEvidence, ObjectEvidence, SkyEvidence, Weighted
+from greycard.inference.posterior import Grid, Posterior, Table
+from greycard.spectral.objects import KINDS, ObjectPrior
+
+Kind = str | ObjectPrior
+
+_GREY_CARD_SD = 0.005  # How far from neutral a good card is.
+_UNEVEN_GREY = 0.08
+# The share of an area that must be usable. What is left of a clipped card is mostly its rim.
+_LEAST_USABLE_GREY, _LEAST_USABLE = 0.5, 0.25
+_LEAST_FACE_IN_MASK = 0.5
+_LEAST_CHANCE_OF_SKIN = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One known object in a photo; `box` is set for a face that was found automatically."""
+
+    kind: Kind
+    area: Area
+    colour: Colour
+    box: Box | None = None
+
+
+def kind_named(key: object) -> Kind:
+    """Return the kind of object that a key of `regions` stands for."""
+    if isinstance(key, ObjectPrior):
+        return key
+    name = str(key).strip().lower().replace("gray", "grey")
+    if name not in ("grey", *KINDS):
+        raise GreycardError(f"unknown region {key!r}: use grey, {', '.join(KINDS)} or a file of reflectances")
+    return name
+
+
+def find_known_objects(
+    photo: Photo,
+    *,
+    faces: bool,
+    regions: Mapping[Any, Any],
+    mask: np.ndarray | None,
+    face_model: str | PathLike[str] | None,
+) -> tuple[list[Sighting], list[str]]:
+    """Measure the marked regions and, unless skin or a grey card is among them, find faces. Also returns notes."""
+    sightings, notes = [], []
+    for key, where in regions.items():
+        kind = kind_named(key)
+        name = kind if isinstance(kind, str) else kind.name
+        for marked in areas_of(where, photo.size, name):
+            area = marked.within(mask)
+            if colour := colour_of(photo, area, _LEAST_USABLE_GREY if kind == "grey" else _LEAST_USABLE):
+                sightings.append(Sighting(kind, area, colour))
+            else:
+                cause = "clipped or black" if len(area.points) else "masked out" if len(marked.points) else "empty"
+                notes.append(f"the {name} region is {cause}, so it was not used")
+    if faces and not any(each.kind in ("skin", "grey") for each in sightings):
+        for box, skin in find_faces(photo, face_model):
+            area = skin.within(mask)
+            if len(area.points) > _LEAST_FACE_IN_MASK * len(skin.points) and has_colour(photo, box):
+                colour = colour_of(photo, area, _LEAST_USABLE)
+                sightings += [Sighting("skin", area, colour, box)] if colour else []
+    return sightings, list(dict.fromkeys(notes))
+
+
+def add_known_objects(
+    posterior: Posterior,
+    photo: Photo,
+    *,
+    faces: bool,
+    regions: Mapping[Any, Any],
+    mask: np.ndarray | None,
+    face_model: str | PathLike[str] | None,
+) -> tuple[Posterior, tuple[Box, ...], tuple[str, ...]]:
+    """Return the posterior given the scene and the known objects, the boxes of the faces used, and notes."""
+    sightings, notes = find_known_objects(photo, faces=faces, regions=regions, mask=mask, face_model=face_model)
+    if cards := [each.colour for each in sightings if each.kind == "grey"]:
+        if _grey(cards).sd > _UNEVEN_GREY / 2 or max(card.spread for card in cards) > _UNEVEN_GREY:
+            notes.append("the grey region is not of one colour: check that it holds only the card")
+        return _posterior_of_card(_grey(cards), posterior.grid), (), tuple(notes)
+    fused = _fused(posterior, sightings, photo)
+    doubted = _doubted_faces(fused, sightings, photo)
+    if doubted:
+        notes.append("a face was left out, as its colour is not that of skin in this light")
+        sightings = [each for each in sightings if each not in doubted]
+        fused = _fused(posterior, sightings, photo)
+    return fused, tuple(each.box for each in sightings if each.box), tuple(notes)
+
+
+def _grey(cards: list[Colour]) -> GreyEvidence:
+    colours = np.array([card.uv for card in cards])
+    variance = _GREY_CARD_SD**2 + np.mean([card.error**2 for card in cards]) + colours.var(axis=0).mean()
+    return GreyEvidence(colours.mean(axis=0), float(np.sqrt(variance)))
+
+
+def _posterior_of_card(card: GreyEvidence, grid: Grid) -> Posterior:
+    """A card measures the light, so what was learned from other photos gives way, as does the grid's range."""
+    if (np.abs(card.uv - grid.nodes.mean(axis=(0, 1))) > grid.step * grid.size / 2 - 5 * card.sd - grid.step).any():
+        u, v = (card.uv - grid.step * grid.size / 2).tolist()
+        grid = replace(grid, origin_uv=(u, v))
+    return Posterior(Table(grid, np.zeros((grid.size, grid.size), np.float32)), (card,))
+
+
+def _fused(scene: Posterior, sightings: list[Sighting], photo: Photo) -> Posterior:
+    """Add the objects. The scene's evidence has seen their pixels too, so it gives up a matching share."""
+    if not sightings:
+        return scene
+    weight = 1 - min(sum(each.area.share for each in sightings), 1) / 2
+    fused = replace(scene, evidence=tuple(Weighted(term, weight) for term in scene.evidence))
+    for kind in dict.fromkeys(each.kind for each in sightings):
+        colours = np.array([each.colour.uv for each in sightings if each.kind == kind])
+        is_sky = kind == "sky"
+        fused = fused.add(
+            SkyEvidence.seen(colours.mean(axis=0), photo.space)
+            if is_sky
+            else ObjectEvidence(kind, colours, photo.space)
+        )
+    return fused
+
+
+def _doubted_faces(fused: Posterior, sightings: list[Sighting], photo: Photo) -> list[Sighting]:
+    """Return the automatic faces that, all things considered, are not skin."""
+    faces = [each for each in sightings if each.box]
+    if not faces:
+        return []
+    lights, probabilities = fused.support
+    skin, other = ObjectEvidence("skin", np.array([face.colour.uv for face in faces]), photo.space).densities(lights)
+    chances = probabilities @ (skin / (skin + other))
+    return [face for face, chance in zip(faces, chances, strict=True) if chance < _LEAST_CHANCE_OF_SKIN]
