@@ -15,7 +15,7 @@ _LEAST_SIDE = 72
 _SEARCH_ROWS = 240
 _SEARCH_PIXELS = (_SEARCH_ROWS**2, 3 * _SEARCH_ROWS**2)
 _YUNET_PIXELS = 480 * 320
-_LEAST_COLOUR_SPREAD = 0.012
+_LEAST_COLOUR_SPREAD = 0.015
 
 # Where skin is sampled: (x, y, half width, half height), from midway between the eyes, in units of their distance.
 # The cheeks lie below glasses and above a beard; the forehead lies above the brows.

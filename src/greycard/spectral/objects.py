@@ -20,6 +20,18 @@ _MOST_GROUPS, _LEAST_IN_GROUP = 4, 8
 _VISIBLE = (WAVELENGTHS_NM >= 400) & (WAVELENGTHS_NM <= 700)
 
 
+def on_bands(spectra: Spectra) -> np.ndarray:
+    """Return users' spectra as (count, bands) curves on WAVELENGTHS_NM, refusing those that have no colour to give."""
+    if spectra.wavelengths_nm[0] > _NEEDED_NM[0] or spectra.wavelengths_nm[-1] < _NEEDED_NM[1]:
+        raise GreycardError(
+            f"the spectra must cover at least {_NEEDED_NM[0]} to {_NEEDED_NM[1]} nm, not {spectra.span}"
+        )
+    curves = spectra.resample(WAVELENGTHS_NM).curves
+    if not len(curves) or (curves[:, _VISIBLE].max(axis=1) <= 0).any():
+        raise GreycardError("there must be at least one spectrum, and none may be zero or negative throughout")
+    return curves
+
+
 @dataclass(frozen=True, eq=False)
 class ObjectPrior:
     """An even mixture of Gaussians over log spectra on WAVELENGTHS_NM, one for each group, such as a skin tone.
@@ -40,13 +52,8 @@ class ObjectPrior:
 
         Every group weighs the same, however many curves it has.
         """
-        if spectra.wavelengths_nm[0] > _NEEDED_NM[0] or spectra.wavelengths_nm[-1] < _NEEDED_NM[1]:
-            raise GreycardError(f"an object's spectra must cover at least 430 to 660 nm, not {spectra.span}")
-        curves = spectra.resample(WAVELENGTHS_NM).curves
-        peaks = curves[:, _VISIBLE].max(axis=1, keepdims=True)
-        if not len(curves) or (peaks <= 0).any():
-            raise GreycardError("an object needs at least one spectrum, and none may be black or negative throughout")
-        logs = np.log(np.maximum(curves, _LEAST_SHARE_OF_PEAK * peaks))
+        curves = on_bands(spectra)
+        logs = np.log(np.maximum(curves, _LEAST_SHARE_OF_PEAK * curves[:, _VISIBLE].max(axis=1, keepdims=True)))
         labels = _groups_by_colour(logs) if groups is None else np.asarray(groups)
         members = [logs[labels == label] for label in dict.fromkeys(labels.tolist())]
         return cls(name, np.array([each.mean(axis=0) for each in members]), np.array([_axes(each) for each in members]))

@@ -1,0 +1,87 @@
+"""`greycard classify`."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from greycard.cli.options import Overwrite, Paths, Shared, with_shared_options
+from greycard.cli.printing import reporting
+from greycard.files.text import printable
+
+if TYPE_CHECKING:
+    from greycard.inference.classes import Classification
+
+_MOST_SHOWN = 6
+
+
+@with_shared_options("match", "like", "lights", "loss", "method")
+def command(
+    paths: Paths,
+    lights: Annotated[
+        list[str],
+        typer.Option(metavar="LIST", help="The lights: names, kelvin or spectrum files, as A,D65,4000,lamp.csv."),
+    ],
+    rule: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="posterior uses all the evidence. Hel-Or and Wandell's rules: paper (weighted votes), "
+            "and all, brightest or object (the cluster nearest to those pixels).",
+        ),
+    ] = "posterior",
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
+    cubes: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", file_okay=False, help="Write each light's .cube table, for the first photo's space."
+        ),
+    ] = None,
+    overwrite: Overwrite = False,
+    *,
+    shared: Shared,
+) -> None:
+    """Say which of a few known lights lit each photo.
+
+    A rendered photo, such as a JPEG, is taken to have been balanced for daylight (D65).
+    `greycard balance --lights` applies the winner's correction.
+
+    \b
+    Examples:
+      greycard classify examples/warm.jpg --lights A,FL2,4000,D65
+      greycard classify line/ --lights lamps.csv --json
+    """
+    from greycard.files.results import json_line
+    from greycard.files.stills import RAW_SUFFIXES, RENDERED_SUFFIXES
+    from greycard.workflows.batch import Result, Runner, judge_for
+    from greycard.workflows.classify import checked_rule, classify_file, write_class_cubes
+    from greycard.workflows.discover import find_files
+
+    rule = checked_rule(rule)
+    with replace(shared, lights=lights).keywords() as options, reporting("Classifying") as report:
+        executor, jobs = options.pop("executor", None), options.pop("jobs")
+        job = partial(classify_file, judge_for(**options), rule)
+        sources = find_files(paths, suffixes={*RAW_SUFFIXES, *RENDERED_SUFFIXES})
+        outcomes = Runner(executor, jobs, report.progress, len(sources)).each_file(job, sources)
+        for source, outcome in zip(sources, outcomes, strict=True):
+            if isinstance(outcome, Result):
+                report.error(source.path, str(outcome.error))
+            if as_json:
+                report.line(json_line({"path": source.path} | outcome.as_dict()))
+            if isinstance(outcome, Result):
+                continue
+            if not as_json:
+                report.line(_described(source.path, outcome))
+            if cubes is not None:
+                write_class_cubes(cubes, outcome, overwrite=overwrite)
+                report.note(cubes, f"wrote a table for each light, in {outcome.estimate.space.name}")
+                cubes = None
+
+
+def _described(path: str, result: "Classification") -> str:
+    ranked = sorted(result.probabilities.items(), key=lambda pair: -pair[1])[:_MOST_SHOWN]
+    shares = ", ".join(f"{name} {share:.0%}" for name, share in ranked)
+    verdict = f"{result.best}" if result.fits else "none fits"
+    return "\n".join(map(printable, [f"{path}: {verdict}  ({shares})", *(f"  {note}" for note in result.notes)]))
