@@ -22,7 +22,7 @@ _OWN_ENCODER = (
     "rawvideo",
 )
 _FALLBACKS = ("libx264", "libvpx-vp9", "ffv1", "png")
-_PRORES_PROFILES = {"apco": "0", "apcs": "1", "apcn": "2", "apch": "3", "ap4h": "4", "ap4x": "5"}
+_PRORES_422_PROFILES = {"apco": "0", "apcs": "1", "apcn": "2"}
 
 
 def encoder_options(encoder: str, source: av.VideoStream, quality: int | None = None) -> dict[str, str]:
@@ -42,7 +42,9 @@ def encoder_options(encoder: str, source: av.VideoStream, quality: int | None = 
         case "mjpeg" | "mpeg4":
             return dict.fromkeys(("qmin", "qmax"), str(1 + loss // 6))
         case "prores":
-            return {"profile": _PRORES_PROFILES[source.codec_tag]} if source.codec_tag in _PRORES_PROFILES else {}
+            if "444" in source.format.name:
+                return {"profile": "5" if source.codec_tag == "ap4x" else "4"}
+            return {"profile": _PRORES_422_PROFILES.get(source.codec_tag, "3")}
         case "dnxhd":
             deep = "dnxhr_hqx" if bit_depth(source.format) > 8 else "dnxhr_hq"
             return {"profile": deep if "422" in source.format.name else "dnxhr_444"}

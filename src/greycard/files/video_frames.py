@@ -47,7 +47,7 @@ _BT709, _BT601 = (0.2126, 0.0722), (0.299, 0.114)
 _LUMA_WEIGHTS = {1: _BT709, 4: (0.3, 0.11), 5: _BT601, 6: _BT601, 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
 _UNTAGGED_MATRICES = (0, 2, 3)
 _FULL_RANGE = 2
-_STRIP_SAMPLES = 60_000  # A strip's buffers stay in the processor's cache.
+_STRIP_SAMPLES = 2**16  # A strip's buffers stay in the processor's cache.
 
 
 @lru_cache(maxsize=16)
@@ -122,20 +122,31 @@ def corrected(frame: av.VideoFrame, correction: Correction) -> av.VideoFrame:
     """
     frame = _planar(frame)
     frame.make_writable()
-    rgb_from_codes = _rgb_from_codes(frame) * 65535
-    codes_from_rgb = np.linalg.inv(rgb_from_codes[:, :3])
     luma, first, second = _planes(frame)
-    down, across = (round(full / part) for full, part in zip(luma.shape, first.shape, strict=True))
+    rgb_from_codes = _rgb_from_codes(frame) * np.iinfo(luma.dtype).max
+    codes_from_rgb = np.linalg.inv(rgb_from_codes[:, :3])
+    down, across = 16 // frame.format.chroma_height(16), 16 // frame.format.chroma_width(16)
     top, rows = 2 ** bit_depth(frame.format) - 1, max(_STRIP_SAMPLES // first.shape[1], 1)
     for row in range(0, len(first), rows):
-        strips = luma[row * down : (row + rows) * down], first[row : row + rows], second[row : row + rows]
-        height, width = strips[0].shape
-        whole = cv2.copyMakeBorder(strips[0], 0, -height % down, 0, -width % across, cv2.BORDER_REPLICATE)
-        codes = cv2.merge([cv2.resize(whole, strips[1].shape[::-1], interpolation=cv2.INTER_AREA), *strips[1:]])
-        rgb = cv2.transform(codes.astype(np.uint16, copy=False), rgb_from_codes)
-        change = cv2.subtract(correction.apply(rgb, threads=1), rgb, dtype=cv2.CV_32F)
-        changes = list(cv2.split(np.rint(cv2.transform(change, codes_from_rgb)).astype(np.int32)))
-        changes[0] = cv2.resize(changes[0], whole.shape[::-1], interpolation=cv2.INTER_NEAREST)[:height, :width]
-        for strip, added in zip(strips, changes, strict=True):
-            strip[:] = np.clip(strip + added, 0, top)
+        fine, chroma = luma[row * down : (row + rows) * down], (first[row : row + rows], second[row : row + rows])
+        coarse = _block_means(fine, down, across)
+        rgb = cv2.transform(cv2.merge([coarse, *chroma]), rgb_from_codes)
+        after = correction.apply(rgb, threads=1)
+        if luma.dtype == np.uint8:
+            changes = cv2.transform(cv2.subtract(after, rgb, dtype=cv2.CV_16S), codes_from_rgb)
+        else:
+            changes = cv2.transform(cv2.subtract(after, rgb, dtype=cv2.CV_32F), codes_from_rgb)
+            changes = np.rint(changes).astype(np.int32)
+        luma_change, *chroma_changes = cv2.split(changes)
+        wide = cv2.merge([luma_change] * across).reshape(len(coarse), -1)
+        for plane, change in [*zip(chroma, chroma_changes, strict=True), *((fine[n::down], wide) for n in range(down))]:
+            total = plane + change[: len(plane), : plane.shape[1]]
+            plane[:] = total.clip(total.dtype.type(0), total.dtype.type(top), out=total)
     return frame
+
+
+def _block_means(plane: np.ndarray, down: int, across: int) -> np.ndarray:
+    height, width = plane.shape
+    if height % down or width % across:
+        plane = cv2.copyMakeBorder(plane, 0, -height % down, 0, -width % across, cv2.BORDER_REPLICATE)
+    return cv2.resize(plane, (plane.shape[1] // across, len(plane) // down), interpolation=cv2.INTER_AREA)

@@ -77,7 +77,8 @@ class VideoReader:
         index = self.stream.index_entries
         if len(index) and index[len(index) - 1].pos + index[len(index) - 1].size > self.container.size:
             return True
-        return end_s < (self.container.duration or 0) / av.time_base - _MISSING_END_S
+        fully_indexed = self.container.format.name.startswith("mov")
+        return not fully_indexed and end_s < (self.container.duration or 0) / av.time_base - _MISSING_END_S
 
     def _damage(self, pts: int | None, cause: str) -> FileError:
         return FileError(self.path, f"damaged after {float((pts or 0) * (self.stream.time_base or 0)):.2f} s: {cause}")

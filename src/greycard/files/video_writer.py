@@ -10,6 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 from av.sidedata.sidedata import Type as SideData
+from av.stream import Discard
 from av.video.frame import PictureType
 
 from greycard.errors import FileError
@@ -117,7 +118,8 @@ def _add_streams(
         elif stream.type == "audio":
             raise FileError(reader.path, f"its {codec or 'unknown'} sound cannot be kept in {output.format.name}")
         else:
-            if "timecode" not in stream.metadata:  # The muxer makes that track again from the picture's tag.
+            # The muxer makes the timecode's track and the hidden one of the chapters again.
+            if "timecode" not in stream.metadata and stream.discard != Discard.all:
                 lost.append(f"{stream.type} track {stream.index}")
             continue
         copy.metadata.update(_lasting(stream.metadata))
@@ -189,7 +191,7 @@ def _add_picture(
             continue
         stream = add(output, encoder, pixel_format)
         old, new = (each.codec_context.codec.canonical_name for each in (source, stream))
-        if (old, first.format.name) != (new, pixel_format):
+        if old != new or (pixel_format != first.format.name and encoder != "libx264rgb"):
             notes.append(f"written as {new} {pixel_format}; the source is {old} {first.format.name}")
         return stream
     raise FileError(reader.path, f"no encoder can write its {first.format.name} frames to {output.format.name}")

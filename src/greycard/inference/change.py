@@ -14,9 +14,9 @@ _LEAST_PIXELS = 200
 _DARKEST_SHARE = 0.03  # Of the mean; below it, chroma is mostly noise.
 _SAME_VIEW_CORRELATION = 0.75
 _CLOSE_VIEW_CORRELATION = 0.9
-_OTHER_COLOURS = 0.3  # Hellinger distance between histograms.
-_WHOLLY_OTHER_COLOURS = 0.55
-_SUDDEN_UV = 0.06
+# The better two shapes agree, the larger the Hellinger distance between histograms that makes a cut.
+_CUT_CORRELATIONS, _CUT_DISTANCES = (0.65, 0.8, 0.92), (0.2, 0.35, 0.6)
+_SUDDEN_UV = 0.045
 _LEAST_UV = 0.003
 
 
@@ -124,7 +124,7 @@ class ChangeDetector:
             if not found.close and self._anchor is not last:
                 self._anchor, found = last, match(last, view)
             distance = np.sqrt(max(1 - float(last.histogram @ view.histogram), 0))
-            limit = _WHOLLY_OTHER_COLOURS if found.correlation > _SAME_VIEW_CORRELATION else _OTHER_COLOURS
+            limit = np.interp(found.correlation, _CUT_CORRELATIONS, _CUT_DISTANCES)
             cut = bool(np.hypot(*found.shift_uv) > _SUDDEN_UV or distance > limit)
             if found.shift_uv.any():
                 self._anchor, self.drift_uv = view, self.drift_uv + found.shift_uv

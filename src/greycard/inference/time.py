@@ -18,6 +18,7 @@ from greycard.inference.posterior import Evidence, Posterior, Table
 
 _MOST_FRAMES = 1024  # Either side; bounds memory whatever the timestamps say.
 _MOST_NOTES = 100
+_GLIDE_SPEED = 2  # The glide takes half as long as forgetting does.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,16 +70,20 @@ def moved(estimate: Estimate, uv: np.ndarray) -> Estimate:
 
 
 class CausalSmoother:
-    """Averages the frames so far, forgetting them over `smoothing_s` seconds."""
+    """Averages the frames so far, forgetting them over `smoothing_s` seconds.
+
+    Early in a shot the average is restless, so the answer glides towards it and does not follow each step.
+    """
 
     def __init__(self, smoothing_s: float) -> None:
         self._smoothing_s = smoothing_s
-        self._time_s, self._weight, self._level_uv = 0.0, 0.0, np.zeros(2)
+        self._time_s, self._weight, self._mean_uv, self._level_uv = 0.0, 0.0, np.zeros(2), np.zeros(2)
 
     def update(self, frame: Observation) -> Estimate:
         kept = 0.0 if frame.cut else exp((self._time_s - frame.time_s) / self._smoothing_s)
         self._time_s, self._weight = frame.time_s, kept * self._weight + frame.weight
-        self._level_uv = self._level_uv + frame.weight / self._weight * (frame.level_uv - self._level_uv)
+        self._mean_uv = self._mean_uv + frame.weight / self._weight * (frame.level_uv - self._mean_uv)
+        self._level_uv = self._mean_uv + kept**_GLIDE_SPEED * (self._level_uv - self._mean_uv)
         return frame.at_level(self._level_uv)
 
 

@@ -1,0 +1,161 @@
+"""Flicker, cuts, changing light, and the time and memory that video takes."""
+
+import csv
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+import greycard
+from benchmarks.harness import data_folder, interleaved_seconds, print_table
+from greycard.colorimetry.angles import angle_deg
+from greycard.colorimetry.correction import Correction
+from greycard.colorimetry.spaces import SRGB
+from greycard.files.video_reader import open_video
+from greycard.files.video_writer import transcode
+from greycard.workflows.video import balance_video
+
+PAN_FRAMES = 48
+Scene = tuple[np.ndarray, dict, np.ndarray]  # Pixels, the options that describe them, and the true light.
+
+
+def raw_scenes(data: Path) -> Iterator[Scene]:
+    folder = data / "photos" / "sony_imx135"
+    with (folder / "ground_truth.csv").open() as file:
+        for name, *light in islice(csv.reader(file), 1, None):
+            pixels = cv2.imread(str(folder / f"{Path(name).stem}.png"), cv2.IMREAD_UNCHANGED)[..., ::-1]
+            yield pixels, {"space": greycard.Camera()}, np.array(light[:3], float)
+
+
+def rendered_scenes(data: Path) -> Iterator[Scene]:
+    files = data / "files"
+    for n, path in enumerate(sorted([*files.glob("portraits/group_*"), *files.glob("portraits/noface_*")])):
+        pixels = cv2.imread(str(path))[..., ::-1]
+        pixels = cv2.resize(
+            pixels, None, fx=480 / pixels.shape[1], fy=480 / pixels.shape[1], interpolation=cv2.INTER_AREA
+        )
+        light = np.array([[1.5, 1, 0.6], [0.75, 1, 1.4]][n % 2])
+        yield Correction(1 / light, SRGB).apply(pixels), {}, light
+
+
+def pan(pixels: np.ndarray) -> list[np.ndarray]:
+    """Slide a window of half the width from one side to the other."""
+    width = pixels.shape[1] // 2
+    return [pixels[:, left : left + width] for left in np.linspace(0, width, PAN_FRAMES).astype(int)]
+
+
+def single(frames: list, **options: object) -> list:
+    return [greycard.estimate(frame, **options) for frame in frames]
+
+
+def tracked(frames: list, **options: object) -> list:
+    return list(map(greycard.Tracker(**options).update, frames))
+
+
+METHODS: dict[str, Callable[..., list]] = {
+    "each frame alone": single,
+    "estimate_sequence": greycard.estimate_sequence,
+    "Tracker": tracked,
+}
+
+
+def whites(method: str, frames: list, **options: object) -> np.ndarray:
+    return np.array([light.white for light in METHODS[method](frames, **options)])
+
+
+def panning(kind: str, scenes: list[Scene]) -> Iterator[tuple]:
+    alone = None
+    for method in METHODS:
+        runs = [(whites(method, pan(pixels), **options), light) for pixels, options, light in scenes]
+        steps = np.array([angle_deg(run[1:], run[:-1]).mean() for run, _ in runs])
+        alone = steps if alone is None else alone
+        error = np.mean([angle_deg(run, light).mean() for run, light in runs])
+        yield kind, method, f"{steps.mean():.3f}", alone.mean() / steps.mean(), (alone / steps).min(), error
+
+
+def cuts(data: Path) -> Iterator[tuple]:
+    """Cut from one held-out photo to another, and compare with the same method run on the new shot alone."""
+    photos = dict(np.load(data / "photos" / "gehler_shi_fold1.npz"))
+    rng = np.random.default_rng(0)
+    pairs = [
+        (a, b) for a, b in rng.choice(len(photos["images"]), (150, 2)) if photos["camera"][a] == photos["camera"][b]
+    ]
+    for method in list(METHODS)[1:]:
+        misses = []
+        for pair in pairs:
+            old, new = ([photos["images"][n][:, left : left + 56] for left in range(5)] for n in pair)
+            options = {"space": greycard.Camera(photos["camera_from_xyz"][pair[1]]), "faces": False}
+            misses.append(angle_deg(whites(method, old + new, **options)[7], whites(method, new, **options)[2]))
+        yield method, len(pairs), f"{np.mean(np.array(misses) < 1):.0%}", max(misses)
+
+
+def changing_light(scenes: list[Scene]) -> Iterator[tuple]:
+    """Warm the light steadily during a pan, and compare the change that is found with the true one."""
+    gains = np.exp(np.linspace(0, 1, PAN_FRAMES)[:, None] * [0, -0.2, -0.5])
+    for method in METHODS:
+        misses = []
+        for pixels, options, light in scenes:
+            frames = [(frame * gain).astype(np.uint16) for frame, gain in zip(pan(pixels), gains, strict=True)]
+            run = whites(method, frames, **options)
+            misses.append((angle_deg(light, light * gains[-1]), angle_deg(light * run[-1] / run[0], light * gains[-1])))
+        yield method, *np.mean(misses, axis=0)
+
+
+def write_clip(source: Path, target: Path, size: tuple[int, int], count: int, first: int = 0) -> None:
+    """Scale a real clip, with grain in place of the detail that it lacks, and repeat it to `count` frames."""
+    rng = np.random.default_rng(0)
+    with av.open(source) as clip:
+        frames = [frame.to_ndarray(format="rgb24") for frame in islice(clip.decode(video=0), first, first + count)]
+    with av.open(target, "w") as output:
+        stream = output.add_stream("libx264", 30, {"preset": "veryfast", "crf": "20"}, width=size[0], height=size[1])
+        for n in range(count):
+            pixels = cv2.add(cv2.resize(frames[n % len(frames)], size), rng.integers(0, 4, (*size[::-1], 3), np.uint8))
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
+        output.mux(stream.encode())
+
+
+def speed(source: Path, folder: Path) -> tuple:
+    clip, target, count = folder / "1080p.mp4", folder / "out.mp4", 60
+    write_clip(source, clip, (1920, 1080), count, first=50)
+
+    def plain() -> None:
+        with open_video(clip) as reader:
+            transcode(reader, target, lambda frame: frame)
+
+    jobs = {"plain": plain, "balance": lambda: balance_video(clip, target, overwrite=True)}
+    seconds = interleaved_seconds(jobs, repeats=2)
+    return count, seconds["plain"], seconds["balance"], seconds["balance"] / seconds["plain"]
+
+
+def peak_megabytes(source: Path, folder: Path, count: int) -> int:
+    clip = folder / f"{count}.mp4"
+    write_clip(source, clip, (160, 90), count)
+    script = (
+        "import sys; from greycard.workflows.video import balance_video; balance_video(*sys.argv[1:], overwrite=True);"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", script, clip, folder / "out.mp4"])) // 1024
+
+
+def main() -> None:
+    data = data_folder(__doc__)
+    raw, source = list(raw_scenes(data)), data / "files" / "video" / "faces_audio.mp4"
+    print_table(
+        ["Pans", "Method", "Change a frame, °", "Times less", "In the worst pan", "Error, °"],
+        [*panning("raw", raw), *panning("rendered", list(rendered_scenes(data)))],
+    )
+    print_table(["Method", "Cuts", "Within 1° two frames later", "Worst, °"], cuts(data))
+    print_table(["Method", "The light changes by, °", "Error in the change, °"], changing_light(raw))
+    with tempfile.TemporaryDirectory() as name:
+        print_table(["1080p frames", "Plain transcode, s", "Balance, s", "Ratio"], [speed(source, Path(name))])
+        print_table(["Frames", "Peak memory, MB"], [(n, peak_megabytes(source, Path(name), n)) for n in (200, 2000)])
+
+
+if __name__ == "__main__":
+    main()
