@@ -1,0 +1,223 @@
+"""Faces, marked objects and light classes: python -m benchmarks.objects ../shared/data"""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import greycard
+from benchmarks.harness import data_folder, print_table
+from benchmarks.portraits import CASTS_UV, STUDIO, cropped, in_the_distance, read_portraits, with_cast, yunet_file
+from greycard.colorimetry.angles import angle_deg
+from greycard.colorimetry.chroma import uv_from_rgb, uv_from_white, white_from_uv
+from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.spaces import REFERENCE_FROM_XYZ, SRGB
+from greycard.inference.faces import find_faces
+from greycard.spectral import builtin
+from greycard.spectral.objects import WAVELENGTHS_NM
+from greycard.spectral.spectra import Spectra
+from greycard.workflows.classify import read_lights
+from training.objects import TONES, as_reference, read_curves, read_skin
+
+Scene = tuple[str, np.ndarray, greycard.Camera, np.ndarray]
+
+LIGHT_SETS = (("A", "FL2", "D55", "10000K"), ("A", "FL11", "D50", "D65"))
+PATCH = (28, 20, 8, 8)
+
+
+def scenes(data: Path, name: str = "gehler_shi_fold1", every: int = 1) -> Iterator[Scene]:
+    with np.load(data / "photos" / f"{name}.npz") as photos:
+        columns = (photos[key][::every] for key in ("name", "images", "camera_from_xyz", "illuminant"))
+        for label, image, matrix, light in zip(*columns, strict=True):
+            yield str(label), image, greycard.Camera(matrix), light
+
+
+def real_skin(data: Path) -> None:
+    boxes = defaultdict(list)
+    with (data / "photos" / "gehler_shi_fold1_skin.csv").open() as file:
+        for name, *corners in list(csv.reader(file))[1:]:
+            left, top, right, bottom = map(int, corners)
+            boxes[name].append((left, top, right - left, bottom - top))
+    errors = [
+        [
+            angle_deg(greycard.estimate(image, space=camera, regions=r).white, light)
+            for r in (None, {"skin": boxes[name]})
+        ]
+        for name, image, camera, light in scenes(data)
+        if name in boxes
+    ]
+    without, given = np.mean(errors, axis=0)
+    print_table(
+        ["Real photos with skin boxes", "Scene alone (°)", "With skin (°)", "Ratio"],
+        [[f"Gehler-Shi fold 1, {len(errors)} photos", without, given, given / without]],
+    )
+
+
+def _cameras(data: Path) -> np.ndarray:
+    """Return the (52, 3, bands) measured cameras, each through its matrix to the reference space."""
+    folder = data / "spectra"
+    reference, surfaces = (
+        read_curves(folder / n) for n in ("sensors/rta_Canon_EOS_5DS.csv", "surfaces/tm30_ces_99.csv")
+    )
+    paths = sorted(folder.glob("sensors/rta_*.csv"))
+    return np.array([as_reference(read_curves(path), reference, surfaces.values) for path in paths])
+
+
+def fairness(data: Path, photos: Iterator[Scene]) -> None:
+    """Put held-out skin in real scenes, as a random camera sees it under a measured light of the scene's colour."""
+    rng, cameras = np.random.default_rng(0), _cameras(data)
+    skin, tones = read_skin(data / "spectra", held_out=True)
+    files = ("houser_401.csv", "stanford_daylight_1076.csv")
+    lamps = np.concatenate([read_curves(data / "spectra" / "illuminants" / name).curves for name in files])
+    results = defaultdict(list)
+    x, y, width, height = PATCH
+    for _, image, camera, light in photos:
+        sensor, truth = rng.choice(cameras), uv_from_white(light, camera)
+        lamp_uv = uv_from_rgb(np.maximum(lamps @ sensor.T, 1e-9))
+        lamp = lamps[rng.choice(np.argsort(np.linalg.norm(lamp_uv - truth, axis=1))[:10])]
+        for tone in TONES:
+            reflected = (rng.choice(skin.curves[tones == tone]) * lamp) @ sensor.T / (sensor @ lamp)
+            colour = white_from_uv(truth + uv_from_rgb(reflected), camera) * reflected[1]
+            level = min(np.percentile(image[..., 1], 97), 55000 / colour.max())
+            placed = image.copy()
+            placed[y : y + height, x : x + width] = level * colour * rng.uniform(0.7, 1, (height, width, 1))
+            whites = [greycard.estimate(placed, space=camera, regions=r).white for r in (None, {"skin": PATCH})]
+            mired = [1e6 / greycard.Estimate(white, camera).cct_kelvin for white in (*whites, light)]
+            results[tone].append([*angle_deg(whites, light), mired[0] - mired[2], mired[1] - mired[2]])
+    means = {tone: np.mean(rows, axis=0) for tone, rows in results.items()}
+    print_table(
+        ["ITA class", "Scene alone (°)", "With skin (°)", "Bias alone (mired)", "Bias with skin (mired)"],
+        [[tone.replace("_", " "), *row[:2], *(f"{bias:+.1f}" for bias in row[2:])] for tone, row in means.items()],
+    )
+    errors = [row[1] for row in means.values()]
+    print(f"The worst class has {max(errors) / min(errors):.2f} times the error of the best.\n")
+
+
+def classes(data: Path, trials: int = 200) -> None:
+    """Classify the CAVE face, and CAVE scenes with held-out skin of every tone, as random cameras see them."""
+    rng, cameras = np.random.default_rng(0), _cameras(data)
+    skin, tones = read_skin(data / "spectra", held_out=True)
+    with np.load(data / "photos" / "cave_spectral.npz") as cave:
+        face, others = cave["face"][::2, ::2] / 65535, cave["scenes"] / 65535
+        to_bands = Spectra(cave["wavelengths_nm"], np.eye(31)).resample(WAVELENGTHS_NM).values
+    camera, (x, y, width, height), rows = greycard.Camera(REFERENCE_FROM_XYZ), PATCH, []
+    for subject, names in [
+        ("CAVE face, found automatically", LIGHT_SETS[0]),
+        *(("Skin in CAVE scenes", n) for n in LIGHT_SETS),
+    ]:
+        lights, hits = read_lights(names), []
+        for trial in range(trials if "Skin" in subject else 40):
+            spectrum = builtin.light(names[trial % 4]).resample(WAVELENGTHS_NM).values
+            rendering = rng.choice(cameras) * np.maximum(rng.normal(spectrum, 0.1 * spectrum.mean()), 0)
+            rendering /= 1.1 * rendering.sum(axis=1).max()
+            image, regions = (
+                (others[rng.integers(len(others))] if "Skin" in subject else face) @ to_bands @ rendering.T,
+                None,
+            )
+            if "Skin" in subject:
+                colour = rendering @ rng.choice(skin.curves[tones == TONES[trial // 4 % len(TONES)]])
+                image[y : y + height, x : x + width] = colour * rng.uniform(0.5, 0.8, (height, width, 1))
+                regions = {"skin": PATCH}
+            with_skin = [{"rule": rule, "regions": regions} for rule in ("posterior", "object", "paper")]
+            without = [{"rule": rule, "faces": False} for rule in ("posterior", "all")]
+            picks = [greycard.classify(image, lights, space=camera, **options).best for options in with_skin + without]
+            hits.append([pick == names[trial % 4] for pick in picks])
+        rows.append([f"{subject}, {len(hits)} trials", ", ".join(names), *(f"{h:.1%}" for h in np.mean(hits, axis=0))])
+    print_table(["Classified", "Lights", "Default", "`object`", "`paper`", "Default, no skin", "`all`"], rows)
+
+
+def _first_faces(people: dict[str, np.ndarray]) -> dict[str, tuple[int, int, int, int]]:
+    found = {name: find_faces(Photo(pixels, SRGB)) for name, pixels in people.items()}
+    return {name: faces[0][0] for name, faces in found.items() if faces}
+
+
+def _whites(pixels: np.ndarray) -> list[np.ndarray]:
+    return [greycard.estimate(pixels, faces=faces).white for faces in (False, True)]
+
+
+def portraits(data: Path) -> None:
+    people = read_portraits(data, "portrait_*")
+    boxes, rows = _first_faces(people), []
+    for label, margin, casts in (
+        ("Cropped to the face, six casts", 0.0, CASTS_UV),
+        ("Cropped to the head, six casts", 0.2, CASTS_UV),
+        ("Cropped to the face, no cast", 0.0, np.zeros((1, 2))),
+    ):
+        errors = [
+            angle_deg(_whites(with_cast(cropped(people[name], box, margin), uv)), white_from_uv(uv, SRGB))
+            for name, box in boxes.items()
+            for uv in casts
+        ]
+        without, given = np.mean(errors, axis=0)
+        rows.append([label, without, given, given / without])
+    print_table([f"{len(boxes)} portraits", "Faces off (°)", "Faces on (°)", "Ratio"], rows)
+    moved = [float(angle_deg(*_whites(people[name]))) for name in STUDIO]
+    groups = ("All 23", moved), ("Lightest 8", moved[:8]), ("Darkest 8", moved[-8:])
+    print_table(
+        ["Studio portraits", "Mean move with faces on (°)", "Largest (°)"],
+        [[label, float(np.mean(values)), max(values)] for label, values in groups],
+    )
+
+
+def detection(data: Path) -> None:
+    people, nobody = read_portraits(data, "[pg]*"), read_portraits(data, "noface*")
+    for name in ("casio_ex_s1", "iphone_p3_gainmap", "nikon_e950", "nikon_p6000_gps", "orientation_1"):
+        nobody[name] = cv2.imread(str(data / "files" / "camera" / f"{name}.jpg"), cv2.IMREAD_COLOR_RGB)
+    models = {"Cascade": None} | ({"YuNet": yunet_file()} if yunet_file() else {})
+    conditions = {
+        "As they are": lambda pixels: pixels,
+        "Strong warm cast": lambda pixels: with_cast(pixels, np.array([0.7, -0.8])),
+        "Strong cool cast": lambda pixels: with_cast(pixels, np.array([-0.5, 0.5])),
+        "Six stops dark, with noise": lambda pixels: with_cast(pixels, np.zeros(2), 1 / 64, 2),
+    }
+
+    def found(pictures: list[np.ndarray]) -> list[str]:
+        counts = [sum(bool(find_faces(Photo(each, SRGB), model)) for each in pictures) for model in models.values()]
+        return [f"{count} of {len(pictures)}" for count in counts]
+
+    rows = [[label, *found([change(each) for each in people.values()])] for label, change in conditions.items()]
+    singles = {name: pixels for name, pixels in people.items() if name.startswith("portrait")}
+    distant = [in_the_distance(people[name], box, nobody["nikon_e950"]) for name, box in _first_faces(singles).items()]
+    rows.append(["A tenth of the picture's height", *found(distant)])
+    empty = [change(each) for each in nobody.values() for change in conditions.values()]
+    print_table(["Pictures in which a face is found", *models], [*rows, ["No face, all four ways", *found(empty)]])
+
+
+def automatic_regions(photos: Iterator[Scene]) -> None:
+    """Mark green texture as foliage and smooth blue near the top as sky, after balancing by the scene."""
+    errors = defaultdict(list)
+    for _, image, camera, light in photos:
+        alone = greycard.estimate(image, space=camera).white
+        u, v = np.moveaxis(uv_from_white(image + 1.0, camera) - uv_from_white(alone, camera), -1, 0)
+        brightness = np.log(image[..., 1] + 1.0)
+        texture = cv2.blur(np.abs(cv2.Laplacian(brightness, cv2.CV_64F)), (3, 3))
+        high = np.arange(len(image))[:, None] < len(image) / 2
+        masks = {
+            "foliage": (np.abs(u) < 0.2) & (v < -0.2) & (v > -0.9) & (texture > 0.3),
+            "sky": (u < -0.1) & (v > 0.1) & (texture < 0.15) & high & (brightness > np.median(brightness)),
+        }
+        for kind, mask in masks.items():
+            if mask.mean() > 0.02:
+                marked = greycard.estimate(image, space=camera, regions={kind: mask}).white
+                errors[kind].append(angle_deg([alone, marked], light))
+    print_table(
+        ["Found by colour and texture", "Photos", "Scene alone (°)", "With the object (°)"],
+        [[kind, len(values), *np.mean(values, axis=0)] for kind, values in sorted(errors.items())],
+    )
+
+
+def main() -> None:
+    data = data_folder(__doc__)
+    real_skin(data)
+    fairness(data, scenes(data))
+    portraits(data)
+    detection(data)
+    classes(data)
+    automatic_regions(scenes(data))
+
+
+if __name__ == "__main__":
+    main()
