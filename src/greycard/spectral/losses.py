@@ -98,8 +98,12 @@ class Delta:
         axes = self._counted(points.shape[1])
         origin = points.min(axis=0)[axes]
         steps = np.array([np.diff(np.unique(column)).min(initial=np.ptp(column) or 1) for column in points.T[axes]])
-        nodes = np.rint((np.vstack([points, candidates])[:, axes] - origin) / steps)
-        cells = np.unique(nodes, axis=0, return_inverse=True)[1].ravel()
+        nodes = np.rint((np.vstack([points, candidates])[:, axes] - origin) / steps) + 1
+        shape = nodes[: len(points)].max(axis=0) + 2  # With an empty cell on each side, for candidates beyond.
+        if shape.prod() > 1e15:
+            raise GreycardError("a delta loss needs points on an even lattice; use the local mass loss for samples")
+        flat = np.ravel_multi_index(tuple(nodes.astype(np.intp).T), tuple(shape.astype(np.intp)), mode="clip")
+        cells = np.unique(flat, return_inverse=True)[1]
         mass = np.bincount(cells[: len(points)], probabilities, minlength=cells.max() + 1)
         return -mass[cells[len(points) :]] / steps.prod()
 

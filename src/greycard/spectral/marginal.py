@@ -1,7 +1,7 @@
 """The likelihood of a light with the surfaces integrated out: Brainard & Freeman (1994), Eq. 18 to 23."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -98,6 +98,11 @@ class Marginal:
 
         return in_chunks
 
+    def misfit(self, light: np.ndarray) -> float:
+        """Return the RMS distance, in SDs, of the responses from what a (bands,) light leads one to expect."""
+        logs = replace(self, at_best_surfaces=True).over(light[None, None])(np.ones((1, 1, 1)))
+        return float(np.sqrt(-2 * logs.item() / (self.patches.count * len(self.sensors))))
+
 
 def _distance_and_log_determinant(
     covariance: np.ndarray, residual: np.ndarray, scatter_root: np.ndarray
@@ -148,6 +153,11 @@ class Chart:
             )
 
         return evaluate
+
+    def misfit(self, light: np.ndarray) -> float:
+        """Return the RMS distance, in SDs, of the responses from what a (bands,) light leads one to expect."""
+        expected = (self.reflectances * light) @ self.sensors.T
+        return float(np.sqrt((((self.responses - expected) / self.noise_sd) ** 2).mean()))
 
 
 def checked_responses(responses: ArrayLike, sensor: Spectra) -> np.ndarray:

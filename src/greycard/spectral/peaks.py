@@ -12,8 +12,10 @@ from greycard.spectral.marginal import Likelihood
 
 _LOG_INTENSITY_SD = 5.0  # Flat in effect, yet proper.
 _DIFFERENCE_STEP = 0.01  # In posterior SDs.
-_STEP_SIZES = np.array([0, 2, 1, 0.6, 0.3, 0.1, 0.03, 0.005, 0.0005])
+_STEP_SIZES = np.array([0, 4, 2, 1, 0.6, 0.3, 0.1, 0.03, 0.005, 0.0005])
+_STARTS = 512
 _MOST_STEPS = 200
+_PATIENCE = 6  # Steps over which a part that lags far behind must show that it is catching up.
 _HOPELESS_NATS = 25.0
 
 
@@ -72,10 +74,11 @@ def find_peaks(
     """
     parts, size = len(target.parts), len(target.precision)
     offsets, to_derivatives = _differences(size)
-    peak = np.zeros((parts, size)) if start is None else start
+    peak = _best_draw(target) if start is None else start
     root = np.tile(np.eye(size), (parts, 1, 1))
     slopes = np.pad(target.frames[:, 1:], ((0, 0), (0, size - target.prior.dimension), (0, 0)))
     unlit = (target.frames[:, 0] <= 0)[..., None]  # Where every light of a part is zero, there is no wall.
+    heights: list[np.ndarray] = []
     for _ in range(_MOST_STEPS):
         derivatives = target.log_likelihood(peak[..., None] + root @ offsets) @ to_derivatives
         curvatures, axes = np.linalg.eigh(-derivatives[:, size:].reshape(parts, size, size))
@@ -83,7 +86,7 @@ def find_peaks(
         gradient = (
             derivatives[:, :size] + barrier * walls.sum(axis=2) - np.vecdot(root.mT, (target.precision * peak)[:, None])
         )
-        precision = (axes * np.maximum(curvatures, 0)[:, None]) @ axes.mT + barrier * walls @ walls.mT
+        precision = (axes * np.abs(curvatures)[:, None]) @ axes.mT + barrier * walls @ walls.mT
         whitening = np.linalg.inv(np.linalg.cholesky(precision + (root.mT * target.precision) @ root))
         root, gradient = root @ whitening.mT, np.vecdot(whitening, gradient[:, None])
 
@@ -92,10 +95,22 @@ def find_peaks(
         scores = log_density + barrier * np.log(np.maximum(power, 1e-300)).sum(axis=1)
         best = np.argmax(np.where((power > 0).all(axis=1) & np.isfinite(scores), scores, -np.inf), axis=1)
         peak, height = trials[np.arange(parts), :, best], log_density[np.arange(parts), best]
-        promised = np.vecdot(gradient, gradient)
-        if ((promised < tolerance) | (best == 0) | (height + 10 * promised < height.max() - _HOPELESS_NATS)).all():
+        heights.append(height)
+        progress = height - heights[-_PATIENCE] if len(heights) >= _PATIENCE else np.inf
+        hopeless = height + 5 * progress < height.max() - _HOPELESS_NATS
+        if ((np.vecdot(gradient, gradient) < tolerance) | (best == 0) | hopeless).all():
             break
     return peak, root, height + np.linalg.slogdet(root).logabsdet
+
+
+def _best_draw(target: Target) -> np.ndarray:
+    """Return each part's best of some fixed draws from its prior, so that the climb misses the lesser peaks."""
+    parts, size = len(target.parts), len(target.precision)
+    draws = np.tile(np.random.default_rng(0).standard_normal((size, max(_STARTS // parts, 16))), (parts, 1, 1))
+    draws[..., 0] = 0
+    draws[:, target.prior.dimension :] = 0
+    scores = np.where((target.shapes(draws) > 0).all(axis=1), target.log_density(draws), -np.inf)
+    return draws[np.arange(parts), :, scores.argmax(axis=1)]
 
 
 @cache

@@ -59,6 +59,14 @@ class LightSamples:
     def part_probabilities(self) -> np.ndarray:
         return np.bincount(self.parts, self.probabilities, minlength=len(self.target.parts))
 
+    @property
+    def strangeness(self) -> float:
+        """How many SDs the mean of the most probable part lies from its prior's."""
+        part = np.argmax(self.part_probabilities)
+        frame, weights = self.target.frames[part], self.probabilities * (self.parts == part)
+        offset = weights @ self.values / weights.sum() - frame[0]
+        return float(np.linalg.norm(np.linalg.lstsq(frame[1:].T, offset, rcond=1e-8)[0]))
+
     def equally_likely(self, count: int) -> np.ndarray:
         """Return the indices of `count` samples that need no weights."""
         return np.searchsorted(np.cumsum(self.probabilities), (np.arange(count) + 0.5) / count)

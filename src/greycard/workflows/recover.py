@@ -1,7 +1,7 @@
 """Recovering the spectra of a light and of surfaces from sensor responses."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -19,6 +19,9 @@ from greycard.spectral.spectra import Spectra
 from greycard.workflows.spectral_inputs import ANY_LIGHT, as_families, as_sensor, as_surfaces, fitted, surface_prior
 
 LIGHTS_FOR_SURFACES = 256
+_FEWEST_SAMPLES = 30
+_WORST_MISFIT = 3.0
+_STRANGEST_LIGHT = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +100,10 @@ class Recovery:
             values = values / values.mean(axis=-1, keepdims=True)
         return light_risk(self.samples, values.reshape(-1, values.shape[-1]), self.loss).reshape(values.shape[:-1])
 
+    def named(self, patches: tuple[str, ...], notes: tuple[str, ...] = ()) -> "Recovery":
+        """Return the same result with a name for each surface, and further notes."""
+        return replace(self, _surface_names=patches or self._surface_names, notes=self.notes + notes)
+
     @cached_property
     def _light_band(self) -> np.ndarray:
         return self.samples.band(self.credible)
@@ -155,7 +162,8 @@ def recover(
     surfaces = surfaces if chart is None else chart
     surfaces = surfaces if isinstance(surfaces, GaussianPrior) and chart is None else as_surfaces(surfaces)
     grid_nm = None if wavelengths_nm is None else tuple(np.sort(wavelengths_nm, axis=None).tolist())
-    sensors, prior = fitted(sensitivities, as_families(lights), surfaces, grid_nm, light_dimension, absolute)
+    families = as_families(lights)
+    sensors, prior = fitted(sensitivities, families, surfaces, grid_nm, light_dimension, absolute, chart is not None)
     if chart is None:
         surfaces = surface_prior(surfaces, prior, surface_dimension)
         mean_surface = surfaces.frame[0]
@@ -177,7 +185,13 @@ def recover(
     )
     drawn = sample_lights(prior, likelihood, samples, np.random.default_rng(rng))
     intensity = float(unit * drawn.probabilities @ drawn.factors)
-    notes = doubts(drawn, len(sensors), samples)
+    notes = doubts(drawn, len(sensors))
+    if (misfit := likelihood.misfit(drawn.mean * intensity / unit)) > _WORST_MISFIT:
+        notes += (
+            f"The responses lie {misfit:.0f} SDs from the best fit, so do not trust the result. Check that they are "
+            "linear, without a black level or white balance, and in the order of the sensor's channels"
+            + ("." if chart is None else " and of the chart's patches."),
+        )
     if chart is not None:
         known = partial(np.tile, surfaces.curves, (3, 1, 1))
         return Recovery(drawn, chosen_loss, credible, intensity, known, surfaces.names, notes)
@@ -187,10 +201,12 @@ def recover(
     return Recovery(drawn, chosen_loss, credible, intensity, find_surfaces, (), notes)
 
 
-def doubts(drawn: LightSamples, channels: int, samples: int) -> tuple[str, ...]:
+def doubts(drawn: LightSamples, channels: int) -> tuple[str, ...]:
     """Return the warnings that belong beside a recovered spectrum."""
     count = "Three channels do" if channels == 3 else "One channel does" if channels == 1 else f"{channels} channels do"
     notes = [f"{count} not determine a spectrum: the fine detail comes from the prior, and the band shows the doubt."]
-    if drawn.effective_count < samples / 50:
+    if drawn.effective_count < _FEWEST_SAMPLES:
         notes.append("Few samples carry the result, so its band is rough: draw more samples, or allow more noise.")
+    if drawn.strangeness > _STRANGEST_LIGHT:
+        notes.append("The light is unlike any in the prior, so its band is too narrow: allow more kinds of light.")
     return tuple(notes)

@@ -69,7 +69,8 @@ def fitted(
     surfaces: Spectra | GaussianPrior,
     grid_nm: tuple[float, ...] | None,
     light_dimension: int | None,
-    absolute: bool,
+    absolute: bool = False,
+    charted: bool = False,
 ) -> tuple[np.ndarray, LightPrior]:
     """Return the sensor's matrix and the prior over lights, on one grid. The arguments are immutable, so it is kept."""
     covered = [each.model.basis if isinstance(each, GaussianPrior) else each for _, each in (*families, ("", surfaces))]
@@ -86,7 +87,8 @@ def fitted(
     for name, lights in families:
         lights = lights if isinstance(lights, Spectra) else lights.sample(1000, np.random.default_rng(0))
         shapes[name if name not in shapes else f"{name} {len(shapes) + 1}"] = lights.resample(grid)
-    usual = min(max(len(sensors), 3) + 3, 12, len(grid) - 1)
+    # Known surfaces, or more channels, resolve more of the light.
+    usual = min(max(len(sensors) + 3, 10 if charted else 6), 12, len(grid) - 1)
     return sensors, LightPrior.fit(shapes, usual if light_dimension is None else light_dimension)
 
 

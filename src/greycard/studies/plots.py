@@ -1,0 +1,77 @@
+"""What the plots share, and the plot of a `Recovery`. Figures are made without pyplot, so they need no display."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from textwrap import fill
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from greycard.errors import FileError
+from greycard.files.atomic import atomic_path
+from greycard.files.text import printable
+from greycard.spectral.spectra import Spectra
+from greycard.workflows.recover import Recovery
+
+BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#777777"
+_MOST_SURFACES, _SURFACES_A_ROW = 8, 4
+_MOST_FAMILIES = 8
+
+
+def refuse_existing(targets: Iterable[Path], *, overwrite: bool) -> None:
+    """Stop before the first file is written, if any of a set would be refused."""
+    for target in targets:
+        if not overwrite and os.path.lexists(target):
+            raise FileError(target, "already exists; pass --overwrite to replace it")
+
+
+def save_figure(figure: Figure, target: Path, *, overwrite: bool = False) -> None:
+    with atomic_path(target, overwrite=overwrite) as temporary, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # A name in a script that the font lacks shows as boxes.
+        figure.savefig(temporary, dpi=110)
+
+
+def recovery_figure(recovery: Recovery) -> Figure:
+    """Plot the light with its band, the families' probabilities and the first few surfaces."""
+    surfaces = recovery.surfaces
+    shown = min(len(surfaces.values), _MOST_SURFACES)
+    rows = -(-shown // _SURFACES_A_ROW)
+    notes = [fill(printable(note), 135) for note in recovery.notes]
+    if shown < len(surfaces.values):
+        notes.append(f"The first {shown} of {len(surfaces.values)} surfaces are shown.")
+    caption = "\n".join(notes)
+    heights = [3.4, *[1.8] * rows, 0.18 * (caption.count("\n") + 1)]
+    figure = Figure(figsize=(10, sum(heights) + 0.9 + 0.6 * rows), layout="constrained")
+    cells = figure.add_gridspec(len(heights), _SURFACES_A_ROW, height_ratios=heights)
+
+    axes = figure.add_subplot(cells[0, :-1])
+    _curve(axes, recovery.illuminant, recovery.illuminant_low, recovery.illuminant_high)
+    axes.set(title=f"The light, with its {recovery.credible:.0%} band", ylabel="Relative power", ylim=(0, None))
+
+    axes = figure.add_subplot(cells[0, -1])
+    names, probabilities = zip(*list(recovery.families.items())[:_MOST_FAMILIES], strict=True)
+    axes.barh(range(len(names)), probabilities, 0.35, color=BLUE)
+    for row, (name, probability) in enumerate(zip(names, probabilities, strict=True)):
+        axes.text(0.02, row - 0.22, f"{printable(name)[:20]} {probability:.0%}", parse_math=False)
+    axes.set(title="Family", xlabel="Probability", xlim=(0, 1), ylim=(max(len(names), 4) - 0.5, -0.7), yticks=[])
+
+    low, high = recovery.surfaces_low, recovery.surfaces_high
+    for index in range(shown):
+        axes = figure.add_subplot(cells[1 + index // _SURFACES_A_ROW, index % _SURFACES_A_ROW])
+        _curve(axes, surfaces[index], low[index], high[index])
+        name = printable(surfaces.names[index])[:24] if surfaces.names else f"patch {index + 1}"
+        axes.set_title(name, parse_math=False, fontsize="medium")
+        axes.set(ylim=(0, 1), ylabel="" if index % _SURFACES_A_ROW else "Reflectance")
+
+    axes = figure.add_subplot(cells[-1, :])
+    axes.set_axis_off()
+    axes.text(0, 1, caption, va="top", fontsize=9, parse_math=False, in_layout=False)
+    return figure
+
+
+def _curve(axes: Axes, middle: Spectra, low: Spectra, high: Spectra) -> None:
+    axes.fill_between(middle.wavelengths_nm, low.values, high.values, color=BLUE, alpha=0.22, linewidth=0)
+    axes.plot(middle.wavelengths_nm, middle.values, color=BLUE)
+    axes.set(xlabel="Wavelength (nm)", xlim=middle.wavelengths_nm[[0, -1]])
