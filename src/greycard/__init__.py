@@ -22,6 +22,7 @@ _HOMES = {
     "Estimate": "inference.estimate",
     "FileError": "errors",
     "GreycardError": "errors",
+    "ObjectPrior": "spectral.objects",
     "Recovery": "workflows.recover",
     "Spectra": "spectral.spectra",
     "Tracker": "workflows.sequence",
@@ -33,7 +34,9 @@ _HOMES = {
     "estimate_files": "workflows.batch",
     "estimate_sequence": "workflows.sequence",
     "estimate_shoot": "workflows.shoot",
+    "read_prior": "files.priors",
     "recover": "workflows.recover",
+    "write_prior": "files.priors",
 }
 __all__ = list(_HOMES)
 

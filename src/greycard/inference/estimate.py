@@ -13,7 +13,8 @@ from greycard.colorimetry.temperature import temperature_from_xy
 from greycard.inference.posterior import Posterior
 
 CREDIBLE_MASS = 0.9
-REVIEW_RADIUS_DEG = 5.5
+# By whether the photo is rendered: the same doubt spans a wider angle in sRGB than on a sensor.
+REVIEW_RADIUS_DEG = {False: 5.0, True: 12.0}
 
 Box = tuple[int, int, int, int]
 
@@ -104,7 +105,17 @@ def summarise(
     as_shot: np.ndarray | None = None,
 ) -> Estimate:
     """Turn a posterior into an estimate in `space`; `white` overrides the default choice of light."""
+    blind = not posterior.evidence
+    if blind:
+        kept = np.ones(3) if space.rendered else as_shot
+        action = "a typical light is assumed" if kept is None else "its balance is left as it was"
+        notes += (f"the picture is one colour, black or too small to show the light, so {action}",)
+        white = kept if white is None else white
     if white is None:
-        white = white_from_uv(posterior.mean_uv, space)
+        white = white_from_uv(posterior.median_uv, space)
     radius_deg = credible_radius_deg(posterior, white, space)
-    return Estimate(white, space, radius_deg, radius_deg > REVIEW_RADIUS_DEG, faces, notes, as_shot, posterior)
+    unsure = radius_deg > REVIEW_RADIUS_DEG[space.rendered]
+    if unsure and not blind:
+        caution = ", so the correction is a cautious one" if space.rendered else ""
+        notes += (f"the picture fits a wide range of lights{caution}",)
+    return Estimate(white, space, radius_deg, unsure or blind, faces, notes, as_shot, posterior)

@@ -19,6 +19,7 @@ Evidence = Callable[[np.ndarray], np.ndarray]
 _NEGLIGIBLE_NATS = 9.0
 _FINE_NODES = 32
 _MOST_ZOOMS = 6
+_MEDIAN_STEPS = 8
 
 
 def _lattice(low_uv: np.ndarray, high_uv: np.ndarray, count: int) -> np.ndarray:
@@ -123,6 +124,19 @@ class Posterior:
     def mean_uv(self) -> np.ndarray:
         lights, probabilities = self.support
         return probabilities @ lights
+
+    @property
+    def median_uv(self) -> np.ndarray:
+        """(2,) the light whose expected distance from the truth is least, by Weiszfeld's iteration."""
+        lights, probabilities = self.support
+        median = self.mean_uv
+        u, v = lights.T.copy()
+        # Distances are softened by about the lattice's spacing, or the answer would stick to a node.
+        softening = np.ptp(u) * np.ptp(v) / len(u) / 4 + 1e-12
+        for _ in range(_MEDIAN_STEPS):
+            pulls = probabilities / np.sqrt((u - median[0]) ** 2 + (v - median[1]) ** 2 + softening)
+            median = pulls @ lights / pulls.sum()
+        return median
 
     @property
     def covariance_uv(self) -> np.ndarray:

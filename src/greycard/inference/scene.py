@@ -1,17 +1,52 @@
-"""The prior and the evidence of the scene as a whole."""
+"""The prior over the light, and the evidence of the scene as a whole."""
 
+import cv2
 import numpy as np
 
-from greycard.colorimetry.chroma import uv_from_white
 from greycard.colorimetry.spaces import Space
+from greycard.inference.features import describe
+from greycard.inference.network import Weights, scene_evidence, shipped_weights
 from greycard.inference.posterior import RAW_GRID, RENDERED_GRID, Posterior, Table
 
+# A scene whose parts differ in colour by less than the first figure is one colour, and from the
+# second up it counts in full. Fewer than one training photo in 200 falls below the second.
+_VARIETY = (0.006, 0.016)
+_FEWEST_PIXELS = 16
+_BLACK = 0.002  # Of the white level.
+_PLAIN_BRIGHTNESS = 0.2
 
-def scene_posterior(linear: np.ndarray, space: Space) -> Posterior:
-    """Return the posterior given a thumbnail in `space`."""
-    grid = RENDERED_GRID if space.rendered else RAW_GRID
-    mean_uv = uv_from_white(linear.sum(axis=(0, 1)) + 1e-9, space)
-    prior, evidence = (
-        -0.5 * (((grid.nodes - m) / sd) ** 2).sum(-1).astype(np.float32) for m, sd in ((0, 0.4), (mean_uv, 0.08))
-    )
-    return Posterior(Table(grid, prior), (Table(grid, evidence),))
+
+def scene_prior(space: Space, weights: Weights | None = None) -> Posterior:
+    """Return what is known of the light before any pixel is seen."""
+    priors = (weights or shipped_weights(space.rendered))["priors"]
+    return Posterior(Table(RENDERED_GRID if space.rendered else RAW_GRID, priors[int(space.rgb_from_xyz is None)]))
+
+
+def scene_posterior(linear: np.ndarray, space: Space, weights: Weights | None = None) -> Posterior:
+    """Return the posterior given a thumbnail in `space`: the bare prior, if the scene says nothing."""
+    weights = weights or shipped_weights(space.rendered)
+    prior, trust = scene_prior(space, weights), _trust(linear)
+    if trust == 0:
+        return prior
+    reference = (space.reference_from_rgb / linear.max()).astype(np.float32) @ linear.reshape(-1, 3).T
+    features = describe(reference.reshape(1, 3, *linear.shape[:2]), prior.grid)
+    evidence = scene_evidence(features, weights, unknown_sensor=space.rgb_from_xyz is None)
+    return prior.add(Table(prior.grid, trust * (evidence - evidence.max())))
+
+
+def _trust(linear: np.ndarray) -> float:
+    """Return how much the scene counts, from 0 to 1.
+
+    One colour cannot be told from a light of that colour, and a black frame holds only noise.
+    """
+    if np.count_nonzero(linear[..., 1]) < _FEWEST_PIXELS:
+        return 0.0
+    blocks = cv2.resize(linear, (8, 8), interpolation=cv2.INTER_AREA).reshape(-1, 3).astype(np.float64)
+    relative = blocks / np.maximum(blocks.mean(axis=0), 1e-2 * blocks.mean())
+    brightness = relative.mean(axis=1)
+    if blocks.max() < _BLACK and brightness.std() < _PLAIN_BRIGHTNESS:
+        return 0.0
+    chroma = relative / np.maximum(brightness, 1e-12)[:, None]
+    chroma -= brightness @ chroma / brightness.sum()
+    variety = np.sqrt(brightness @ (chroma**2).sum(axis=1) / brightness.sum())
+    return float(np.interp(variety, _VARIETY, (0, 1)))

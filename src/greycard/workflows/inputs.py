@@ -14,22 +14,24 @@ from greycard.errors import GreycardError
 if TYPE_CHECKING:
     import PIL.Image
 
-Image: TypeAlias = Union[str, "os.PathLike[str]", np.ndarray, Photo, "PIL.Image.Image"]  # noqa: UP007
+Image: TypeAlias = Union[str, "os.PathLike[str]", np.ndarray, Photo, "PIL.Image.Image"]
 
 PREVIEW_LONG_SIDE = 640
 _TYPES = (np.uint8, np.uint16, np.float16, np.float32, np.float64)
 _LARGEST_ENCODED_FLOAT = 2.0  # Resampling overshoots 1 a little; 0..255 overshoots it a lot.
 
 
-def as_photo(image: Image, space: Space | str | None = None, order: str = "rgb") -> Photo:
-    """Return `image` as a photo. Files are read at preview size, and arrays are not copied."""
+def as_photo(
+    image: Image, space: Space | str | None = None, order: str = "rgb", long_side: int = PREVIEW_LONG_SIDE
+) -> Photo:
+    """Return `image` as a photo. Files are reduced towards `long_side`, and arrays are not copied."""
     given = None if space is None else as_space(space)
     if isinstance(image, Photo):
         return image if given is None else replace(image, space=given)
     if isinstance(image, str | os.PathLike):
         from greycard.files.stills import read_photo
 
-        return read_photo(image, space=given, long_side=PREVIEW_LONG_SIDE)
+        return read_photo(image, space=given, long_side=long_side)
     if hasattr(image, "getbands"):
         from greycard.files.pillow import photo_from_pillow
 

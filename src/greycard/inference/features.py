@@ -1,0 +1,99 @@
+"""What the scene network sees of each pixel. Training calls this same code, on batches."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from greycard.inference.posterior import Grid
+
+_DARKEST = 2e-3  # Of the mean brightness: keeps logarithms of noise bounded.
+_LEAST_CHANNEL = 0.02  # Of a pixel's brightness: saturated colours can leave the reference gamut.
+_CONTEXT_PIXELS = 2.0
+
+
+class Features(NamedTuple):
+    """Per-pixel inputs for a batch of images.
+
+    Attributes:
+        planes: (batch, features, pixels) float32 descriptions that a change of light leaves alone.
+        votes: (batch, 3, pixels) float32 1 where the pixel's colour, its edge to its neighbours, and its
+            contrast with its surroundings count as evidence.
+        cells: (batch, 3, pixels) the flat grid cell of the chroma of those three, wrapped round.
+        mean_uv: (batch, 2) chroma of the mean colour.
+    """
+
+    planes: np.ndarray
+    votes: np.ndarray
+    cells: np.ndarray
+    mean_uv: np.ndarray
+
+
+@cache
+def _blur_matrix(length: int) -> np.ndarray:
+    offsets = np.arange(length)[:, None] - np.arange(length)
+    weights = np.exp(-0.5 * (offsets / _CONTEXT_PIXELS) ** 2)
+    return np.where(weights > 1e-3, weights, 0).astype(np.float32)
+
+
+def _edges(rgb: np.ndarray, valid: np.ndarray, width: int) -> np.ndarray:
+    """Return the mean absolute difference of (batch, 3, pixels) values to their valid neighbours."""
+    total, count = np.zeros_like(rgb), np.full_like(valid, 1e-6)
+    for step in (1, width):
+        both = valid[..., step:] * valid[..., :-step]
+        if step == 1:
+            both[..., width - 1 :: width] = 0  # The end of a row is not beside the start of the next.
+        difference = np.abs(rgb[..., step:] - rgb[..., :-step]) * both
+        for side in (slice(step, None), slice(None, -step)):
+            total[..., side] += difference
+            count[..., side] += both
+    return total / count
+
+
+def describe(reference: np.ndarray, grid: Grid) -> Features:
+    """Describe (batch, 3, side, side) float32 linear images in the reference space, at any exposure.
+
+    Zero pixels are holes: they do not vote, and they leave no trace in their neighbours.
+    """
+    batch, _, side, _ = reference.shape
+    rgb = np.maximum(reference.reshape(batch, 3, -1), 0)
+    valid = (rgb.sum(axis=1, keepdims=True) > 0).astype(np.float32)
+    count = np.maximum(valid.sum(axis=2, keepdims=True), 1)
+    mean = rgb.sum(axis=2, keepdims=True) / count + np.float32(1e-30)
+    rgb /= mean  # Now grey on average, so that all below is blind to the light.
+    edge = _edges(rgb, valid, side)
+    texture = edge.sum(axis=1, keepdims=True) / (
+        rgb.sum(axis=1, keepdims=True) + edge.sum(axis=1, keepdims=True) + _DARKEST
+    )
+
+    blur = _blur_matrix(side)
+    stack = np.concatenate([rgb, texture, valid], axis=1)
+    around = (blur @ (stack.reshape(-1, side) @ blur).reshape(batch, 5, side, side)).reshape(batch, 5, -1)
+    around = around[:, :4] / (around[:, 4:] + np.float32(1e-6))
+
+    colours = np.stack([rgb, edge, np.abs(rgb - around[:, :3]), around[:, :3]], axis=1)  # (batch, 4, 3, pixels)
+    brightness = colours.sum(axis=2) / 3
+    logs = np.log(np.maximum(colours, _LEAST_CHANNEL * brightness[:, :, None] + np.float32(1e-6)))
+    chroma = logs[:, :, ::2] - logs[:, :, 1:2]
+    level = np.log(brightness + _DARKEST)
+
+    peak = level[:, :1].max(axis=2, keepdims=True)
+    height = np.linspace(-1, 1, side, dtype=np.float32).repeat(side)
+    planes = np.concatenate(
+        [
+            3 * chroma[:, 0],
+            3 * (chroma[:, 1:] - chroma[:, :1]).reshape(batch, 6, -1),
+            level[:, :1],
+            level[:, 1:3] - level[:, :1] + 1.5,
+            2 * (level[:, 3:] - level[:, :1]),
+            np.exp(level[:, :1] - peak) * 3,
+            6 * around[:, 3:] - 1,
+            np.broadcast_to(height, valid.shape),
+        ],
+        axis=1,
+    )
+    mean_uv = np.log(mean[:, ::2] / mean[:, 1:2])
+    shift = (mean_uv - np.array(grid.origin_uv, np.float32)[:, None]) / grid.step
+    index = np.rint(chroma[:, :3] / grid.step + shift[:, None]).astype(np.int32) & (grid.size - 1)
+    votes = valid * (brightness[:, :3] > _DARKEST)
+    return Features(planes, votes, index[:, :, 0] * grid.size + index[:, :, 1], mean_uv[..., 0])

@@ -1,0 +1,64 @@
+"""The scene network: pixels vote for lights, in classes that training has learned.
+
+A small network weighs each pixel for each class. Each class fills a histogram of chroma, whose square
+root is convolved with the class's table of how such colours lie around the light. The sum over the
+classes is the log-likelihood. training/scene/network.py is the same function with gradients.
+"""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from greycard import data
+from greycard.inference.features import Features
+
+Weights = dict[str, np.ndarray]
+
+HISTOGRAM_FLOOR = 1e-6  # Keeps the slope of the square root finite in training.
+
+
+def prepared(stored: Weights) -> Weights:
+    """Return weights as `scene_evidence` takes them: float32, with the tables transformed."""
+    weights = {name: array.astype(np.float32) for name, array in stored.items()}
+    weights["spectra"] = np.stack([cv2.dft(table) for table in weights.pop("tables")])
+    return weights
+
+
+@cache
+def shipped_weights(rendered: bool) -> Weights:
+    return prepared(data.load("scene_rendered" if rendered else "scene_raw"))
+
+
+def scene_evidence(features: Features, weights: Weights, unknown_sensor: bool) -> np.ndarray:
+    """Return the (size, size) log-likelihood of each light on the grid, for a batch of one image."""
+    planes, votes, cells = features.planes[0], features.votes[0], features.cells[0]
+    classes, size, _ = weights["spectra"].shape
+
+    def layer(name: str, values: np.ndarray) -> np.ndarray:
+        result = weights[f"{name}.weight"] @ values
+        result += weights[f"{name}.bias"][:, None]
+        return result
+
+    hidden = np.maximum(layer("first", planes), 0)
+    summary = np.append(hidden @ votes[0] / (votes[0].sum() + 1), np.float32(unknown_sensor))
+    context = layer("context", np.maximum(layer("summary", summary[:, None]), 0))
+    nudge, gates, mixture = np.split(context, [len(hidden), len(hidden) + classes])
+    hidden = layer("second", hidden)
+    hidden += nudge
+    scores = layer("third", np.maximum(hidden, 0, out=hidden))
+    shares = np.exp(scores.clip(-20, 20, out=scores), out=scores).reshape(len(votes), -1, votes.shape[1])
+    shares *= votes[:, None]
+    shares /= shares.sum(axis=2, keepdims=True) + np.float32(1e-12)
+
+    histograms = np.array(
+        [np.bincount(index, share, size * size) for index, kind in zip(cells, shares, strict=True) for share in kind],
+        dtype=np.float32,
+    )
+    # The floor adds the same to every light, so it need not be taken off again.
+    roots = np.sqrt(histograms + np.float32(HISTOGRAM_FLOOR)) * (2 / (1 + np.exp(-gates)))
+    total = np.zeros((size, size), np.float32)
+    for root, spectrum in zip(roots.reshape(classes, size, size), weights["spectra"], strict=True):
+        total += cv2.mulSpectrums(cv2.dft(root), spectrum, 0)
+    evidence = cv2.idft(total, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)
+    return evidence + np.tensordot(mixture[:, 0], weights["settings"], 1)

@@ -1,0 +1,38 @@
+"""Train the scene networks. With the defaults, this makes the shipped weights."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from greycard.data import FOLDER
+from training.scene.fit import RECIPES, fit
+from training.scene.photos import TRAINING_SETS, load
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m training.scene", description=__doc__)
+    parser.add_argument("photos", type=Path, help="the folder of .npz data sets")
+    parser.add_argument("--hold-out", choices=TRAINING_SETS, help="leave this data set out")
+    parser.add_argument("--only", choices=RECIPES, help="train one of the two networks")
+    parser.add_argument("--output", type=Path, help="the folder for the weights (default: the package, or runs/NAME)")
+    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    output = options.output or (Path("runs", options.hold_out) if options.hold_out else FOLDER)
+    output.mkdir(parents=True, exist_ok=True)
+
+    torch.set_num_threads(1)  # Sums then keep their order, so a seed gives one result.
+    photos = load(
+        options.photos, [s for name, stems in TRAINING_SETS.items() if name != options.hold_out for s in stems]
+    )
+    _, camera, counts = np.unique(photos.cameras, return_inverse=True, return_counts=True)
+    chances = counts[camera] ** -0.3  # Users' cameras are all new, so the rarer ones count for more.
+    for name in [options.only] if options.only else RECIPES:
+        network = fit(photos, chances / chances.sum(), RECIPES[name], options.steps, options.seed)
+        np.savez(output / f"scene_{name}.npz", **network.export())
+
+
+if __name__ == "__main__":
+    main()
