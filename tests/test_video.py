@@ -183,6 +183,13 @@ def test_a_codec_that_is_not_kept_is_named(clip, tmp_path):
     assert notes == ("written as h264 yuv420p; the source is msmpeg4v2 yuv420p",)
 
 
+def test_a_lost_pixel_aspect_ratio_is_named(clip, tmp_path):
+    for name, notes in {"in.mp4": (), "in.webm": ("not kept: the pixel aspect ratio 4/3",)}.items():
+        source = clip(name, "-pix_fmt yuv420p -aspect 16:9")
+        assert balance_video(source, source.with_stem("out"), light=WARM).notes == notes
+        assert (streams(source.with_stem("out"))[0]["sample_aspect_ratio"] == "4:3") == (not notes)
+
+
 def test_monochrome_stays_grey(clip, tmp_path):
     source = clip("in.mkv", "-c:v ffv1 -pix_fmt gray")
     balance_video(source, tmp_path / "out.mkv")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -62,7 +62,7 @@ def command(
 
     tally: Counter[str] = Counter()
     skipped: dict[str, list[Path]] = {}
-    taste = {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
+    taste: dict[str, Any] = {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
     with shared.keywords() as options, reporting("Writing sidecars") as report:
         for result in write_sidecars(paths, editor, dng_copies=output, progress=report.progress, **taste, **options):
             if result.skipped is not None:

@@ -1,5 +1,6 @@
 """Choosing an encoder: the source's own codec where the container takes it, at a quality that hides the second pass."""
 
+import os
 from collections.abc import Iterator
 
 import av
@@ -11,6 +12,7 @@ _ENCODERS = {"h264": "libx264", "hevc": "libx265", "vp9": "libvpx-vp9", "vp8": "
 _OWN_ENCODER = (
     "prores",
     "dnxhd",
+    "v210",
     "mjpeg",
     "mpeg4",
     "ffv1",
@@ -38,6 +40,7 @@ def encoder_options(encoder: str, source: av.VideoStream, quality: int | None = 
         case "libvpx":
             return {"crf": str(4 + loss // 2), "b": "100M"}
         case "libsvtav1":
+            os.environ.setdefault("SVT_LOG", "1")  # Its only switch against a page of chatter on standard error.
             return {"crf": str(18 + 4 * loss // 10)}
         case "mjpeg" | "mpeg4":
             return dict.fromkeys(("qmin", "qmax"), str(1 + loss // 6))
@@ -53,6 +56,8 @@ def encoder_options(encoder: str, source: av.VideoStream, quality: int | None = 
 
 def candidates(source: av.VideoStream, pixel_format: av.VideoFormat) -> Iterator[tuple[str, str]]:
     """Yield (encoder, pixel format), best first: all that keep the pixel format come before any that change it."""
+    if pixel_format.has_palette:
+        pixel_format = av.VideoFormat("rgba")
     codec = source.codec_context.codec.canonical_name
     own = "libx264rgb" if codec == "h264" and pixel_format.is_rgb else _ENCODERS.get(codec, codec)
     known = codec in _ENCODERS or codec in _OWN_ENCODER

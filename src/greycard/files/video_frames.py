@@ -82,7 +82,7 @@ def _planar(frame: av.VideoFrame) -> av.VideoFrame:
 def _planes(frame: av.VideoFrame) -> list[np.ndarray]:
     dtype = np.dtype(np.uint8 if bit_depth(frame.format) == 8 else np.uint16)
     return [
-        np.frombuffer(plane, dtype).reshape(plane.height, -1)[:: np.sign(plane.line_size), : plane.width]
+        np.asarray(plane).view(dtype).reshape(plane.height, -1)[:: np.sign(plane.line_size), : plane.width]
         for plane in frame.planes[:3]
     ]
 
@@ -106,7 +106,7 @@ def preview(frame: av.VideoFrame, long_side: int, space: Space) -> Photo:
     planar = _planar(frame)
     scale = min(long_side / max(frame.width, frame.height), 1)
     size = max(round(frame.width * scale), 1), max(round(frame.height * scale), 1)
-    codes = cv2.merge([cv2.resize(plane, size) for plane in _planes(planar)])
+    codes: np.ndarray = cv2.merge([cv2.resize(plane, size) for plane in _planes(planar)])
     pixels = cv2.transform(codes, _rgb_from_codes(planar) * np.iinfo(codes.dtype).max)
     turns = round(frame.rotation / 90)
     full_size = (frame.width, frame.height) if turns % 2 else (frame.height, frame.width)

@@ -33,7 +33,7 @@ class VideoReader:
         """Yield the picture's frames, each with a rising timestamp, and the packets of the other streams."""
         assert self.stream.time_base is not None
         step = max(round(1 / (self.stream.guessed_rate or 25) / self.stream.time_base), 1)
-        last_pts, end_s = None, 0.0
+        last_pts, end_s, delay = None, 0.0, 0
         try:
             for packet in self.container.demux():
                 if packet.pts is not None or packet.dts is not None:
@@ -49,7 +49,8 @@ class VideoReader:
                     if frame.is_corrupt:
                         raise self._damage(last_pts, "a frame is incomplete")
                     if self.container.format.name == "avi":  # It stores the order of decoding only.
-                        frame.pts = frame.dts if last_pts is not None else 0
+                        delay = (frame.dts or 0) if last_pts is None else delay
+                        frame.pts = None if frame.dts is None else frame.dts - delay
                     if frame.pts is None or (last_pts is not None and frame.pts <= last_pts):
                         frame.pts = 0 if last_pts is None else last_pts + step
                     last_pts, frame.time_base = frame.pts, self.stream.time_base
@@ -75,7 +76,7 @@ class VideoReader:
 
     def _cut_short(self, end_s: float) -> bool:
         index = self.stream.index_entries
-        if len(index) and index[len(index) - 1].pos + index[len(index) - 1].size > self.container.size:
+        if len(index) and index[len(index) - 1].pos + index[len(index) - 1].size > self.path.stat().st_size:
             return True
         fully_indexed = self.container.format.name.startswith("mov")
         return not fully_indexed and end_s < (self.container.duration or 0) / av.time_base - _MISSING_END_S

@@ -19,7 +19,18 @@ from greycard.files.video_reader import VideoReader
 
 _MUXERS = {".mkv": "matroska", ".m4v": "mp4", ".mts": "mpegts", ".m2ts": "mpegts"}
 _COLOUR_TAGS = ("color_range", "color_primaries", "color_trc", "colorspace")
-_STALE_TAGS = ("major_brand", "minor_version", "compatible_brands", "encoder", "duration", "bps", "number_of_", "_stat")
+# Starts of the tags that describe the old encoding.
+_STALE_TAGS = (
+    "major_brand",
+    "minor_version",
+    "compatible_brands",
+    "encoder",
+    "duration",
+    "bps",
+    "number_of_",
+    "_statistics",
+    "alpha_mode",
+)
 _LOST_SIDE_DATA = {
     SideData.DOVI_RPU_BUFFER: "Dolby Vision metadata",
     SideData.DYNAMIC_HDR_PLUS: "HDR10+ metadata",
@@ -108,7 +119,7 @@ def _add_streams(
     """Return the new streams by the index of the old, and notes."""
     copies: dict[int, av.stream.Stream] = {}
     notes: list[str] = []
-    lost = [name for kind, name in _LOST_SIDE_DATA.items() if kind in first.side_data]
+    lost = []
     for stream in reader.container.streams:
         codec = stream.codec_context.codec.canonical_name if stream.codec_context else None
         if stream.index == reader.stream.index:
@@ -127,12 +138,20 @@ def _add_streams(
         copies[stream.index] = copy
     output.metadata.update(_lasting(reader.container.metadata))
     output.set_chapters(reader.container.chapters())
-    for key in [key for key in copies[reader.stream.index].metadata if key.lower() == "alpha_mode"]:
-        del copies[reader.stream.index].metadata[key]
-        lost.append("transparency")
-    if first.rotation and output.format.name in ("avi", "mpegts"):
-        lost.append("rotation")
+    lost += _lost_from_picture(reader.stream, first, copies[reader.stream.index], output.format.name)
     return copies, notes + [f"not kept: {', '.join(lost)}"] * bool(lost)
+
+
+def _lost_from_picture(old: av.VideoStream, first: av.VideoFrame, new: av.stream.Stream, muxer: str) -> list[str]:
+    lost = [name for kind, name in _LOST_SIDE_DATA.items() if kind in first.side_data]
+    if "alpha_mode" in map(str.lower, old.metadata):
+        lost.append("transparency")
+    if first.rotation and muxer in ("avi", "mpegts"):
+        lost.append("rotation")
+    has_aspect = muxer in ("mov", "mp4") or new.codec_context.name in ("libx264", "libx264rgb", "libx265", "mpeg4")
+    if old.sample_aspect_ratio not in (None, 1) and not has_aspect:
+        lost.append(f"the pixel aspect ratio {old.sample_aspect_ratio}")
+    return lost
 
 
 def _can_copy(stream: av.stream.Stream, muxer: str) -> bool:
@@ -179,7 +198,7 @@ def _add_picture(
         if encoder == "libx265" and output.format.name in ("mov", "mp4"):
             stream.codec_tag = "hvc1"  # The only tag that Apple's players take.
         if SideData.DISPLAYMATRIX in first.side_data:
-            stream.set_display_matrix(np.frombuffer(first.side_data[SideData.DISPLAYMATRIX], np.int32).tolist())
+            stream.set_display_matrix(np.asarray(first.side_data[SideData.DISPLAYMATRIX]).view(np.int32).tolist())
         return stream
 
     for encoder, pixel_format in candidates(source, first.format):

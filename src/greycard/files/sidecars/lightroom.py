@@ -1,12 +1,13 @@
 """Lightroom and Camera Raw: Temperature and Tint in an XMP sidecar."""
 
+import os
 from pathlib import Path
 
 import numpy as np
 
 from greycard import data
 from greycard.errors import GreycardError
-from greycard.files.sidecars.edit import HAND_SET, Edit, beyond_range
+from greycard.files.sidecars.edit import HAND_SET, Edit, beyond_range, existing_spelling
 from greycard.files.sidecars.xmp import Packet
 
 CRS = "http://ns.adobe.com/camera-raw-settings/1.0/"
@@ -36,6 +37,15 @@ def is_hand_set(packet: Packet) -> bool:
     return choice.lower() not in ("", "as shot", "auto")
 
 
+def _check_owner(packet: Packet, photo: Path) -> None:
+    """Refuse the sidecar of another raw file that has the same stem."""
+    suffix = (packet.get(_PHOTOSHOP, "SidecarForExtension") or "").lower()
+    if suffix.isalnum() and f".{suffix}" != photo.suffix.lower():
+        owner = existing_spelling(photo.with_suffix(f".{suffix}"))
+        if os.path.exists(owner):
+            raise GreycardError(f"belongs to {owner.name}")
+
+
 def edit(old: bytes, xyz: np.ndarray, photo: Path, *, overwrite: bool = False) -> Edit:
     """Set the balance for the light `xyz` in the sidecar of `photo`."""
     kelvin, tint = temperature_and_tint(xyz)
@@ -43,9 +53,7 @@ def edit(old: bytes, xyz: np.ndarray, photo: Path, *, overwrite: bool = False) -
     kelvin, tint = round(min(max(kelvin, 2000), 50000)), round(min(max(tint, -150), 150))
     values = {"WhiteBalance": "Custom", "Temperature": str(kelvin), "Tint": f"{tint:+}" if tint else "0"}
     setting, packet = f"{kelvin} K, tint {values['Tint']}", Packet(old)
-    owner = packet.get(_PHOTOSHOP, "SidecarForExtension")
-    if owner and f".{owner.lower()}" != photo.suffix.lower():
-        raise GreycardError(f"belongs to a {owner} file of the same name")
+    _check_owner(packet, photo)
     if all(packet.get(CRS, name) == value for name, value in values.items()):
         return Edit(setting, old, notes=notes)
     if is_hand_set(packet) and not overwrite:

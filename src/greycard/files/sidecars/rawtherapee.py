@@ -63,6 +63,8 @@ def _with_section(content: bytes, newline: bytes) -> tuple[bytes, int, int]:
     headers = list(_SECTION.finditer(content))
     if b"\0" in content or (not headers and re.search(rb"^\s*[^#\s]", content, re.MULTILINE)):
         raise GreycardError("is not a RawTherapee profile in UTF-8")
+    if re.search(rb"\r[^\r\n]", content):
+        raise GreycardError("ends its lines with a bare carriage return, which RawTherapee does not read")
     found = [n for n, header in enumerate(headers) if header[1].strip().lower() == b"white balance"]
     if len(found) > 1 or any(headers[n][1] != b"White Balance" for n in found):
         raise GreycardError("must have one section named exactly [White Balance], as RawTherapee writes it")
@@ -93,6 +95,6 @@ def _with_values(section: bytes, values: Mapping[str, str], newline: bytes) -> b
     for key, value in values.items():
         section, count = _entry(key).subn(rb"\g<1>" + value.encode(), section)
         if not count:
-            end = len(section.rstrip())
+            end = len(section.rstrip(b"\r\n"))
             section = section[:end] + newline + f"{key}={value}".encode() + section[end:]
     return section
