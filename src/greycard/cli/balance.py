@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -69,7 +70,8 @@ def command(
                 report.note(cube, note)
             report.line(printable(f"Wrote {cube}." if light else f"Skipped {cube}, which exists; see --overwrite."))
         if output is not None and results is not None:
-            _tell(results, output, report)
+            with closing(results):
+                _tell(results, output, report)
 
 
 def _tell(results: Iterable["Result"], output: Path, report: Report) -> None:

@@ -1,6 +1,7 @@
 """`greycard estimate`."""
 
 import sys
+from contextlib import closing
 from dataclasses import replace
 from math import isfinite
 from typing import TYPE_CHECKING, Annotated
@@ -45,8 +46,11 @@ def command(
         raise GreycardError("--json and --csv are two formats: choose one")
     # On a terminal the rows show the progress themselves, unless they must wait for the whole shoot.
     bar = shared.match or not sys.stdout.isatty()
-    with shared.keywords() as options, reporting("Estimating", bar) as report:
-        results = estimate_files(paths, progress=report.progress, **options)
+    with (
+        shared.keywords() as options,
+        reporting("Estimating", bar) as report,
+        closing(estimate_files(paths, progress=report.progress, **options)) as results,
+    ):
         header = None if as_json else csv_header() if as_csv else _header(shared.match)
         for result in results:
             if result.error is not None:

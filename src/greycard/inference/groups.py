@@ -27,6 +27,8 @@ _GAPS_S = (5, 60, 600, 3600, 6 * 3600, 48 * 3600)
 _LOG_ODDS_AT_GAPS = (2.0, 1.0, -1.0, -2.5, -5.0, -30.0)
 _TOGETHER_S = 60
 _NO_TIME = -1.0
+_CLOCK_ERROR_S = 13 * 3600  # Two bodies' clocks may be set to different zones, so such a gap says nothing.
+_TAILS = 6.0
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -143,13 +145,15 @@ def _merge(groups: list[list[_Scene]]) -> list[list[_Scene]]:
     log_gamma = np.array([0.0, *map(lgamma, range(1, 2 * sizes.sum() + 1))])
     views = [[view for scene in group for view in scene.views] for group in groups]
     starts, ends = (np.array([f.reduce([v.time_s for v in part]) for part in views]) for f in (np.fmin, np.fmax))
-    numbers: dict[str | None, int] = {}
-    clocks = np.array([numbers.setdefault(part[0].clock, len(numbers)) for part in views])
+    names = [{view.clock for view in part} for part in views]
+    clocks = np.array([[name in own for name in set().union(*names)] for own in names])
 
     def log_odds(index: int) -> np.ndarray:
         distance_sq, log_determinant = _disagreement(means - means[index], covariances + covariances[index])
-        evidence = -0.5 * (distance_sq + log_determinant) - np.log(2 * np.pi) - _LOG_DENSITY_OF_LIGHTS
+        surprise = (_TAILS + 2) * np.log1p(distance_sq / _TAILS)
+        evidence = -0.5 * (surprise + log_determinant) - np.log(2 * np.pi) - _LOG_DENSITY_OF_LIGHTS
         gaps = np.maximum(np.maximum(starts - ends[index], starts[index] - ends), 1)
+        gaps[~(clocks @ clocks[index]) & (gaps > _TOGETHER_S) & (gaps < _CLOCK_ERROR_S)] = nan
         prior = np.nan_to_num(np.interp(np.log(gaps), np.log(_GAPS_S), _LOG_ODDS_AT_GAPS), nan=_NO_TIME)
         crowding = log_gamma[sizes + sizes[index]] - log_gamma[sizes] - log_gamma[sizes[index]]
         return evidence + prior + _CROWDING * crowding / (1 + np.nan_to_num(gaps) / _TOGETHER_S)
@@ -158,6 +162,7 @@ def _merge(groups: list[list[_Scene]]) -> list[list[_Scene]]:
         both = pool([Normal(means[index], covariances[index]) for index in (kept, gone)], 0.0)
         means[kept], covariances[kept] = both.mean_uv, both.covariance_uv
         sizes[kept] += sizes[gone]
+        clocks[kept] |= clocks[gone]
         starts[kept], ends[kept] = np.fmin(starts[kept], starts[gone]), np.fmax(ends[kept], ends[gone])
         return log_odds(kept)
 

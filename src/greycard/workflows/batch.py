@@ -1,7 +1,7 @@
 """Estimating and balancing many files: results stream in order, and a bad file costs only itself."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -18,9 +18,11 @@ from greycard.inference.estimate import Estimate
 from greycard.workflows.discover import PathLike, Paths, Source, file_identity, find_files, is_video, with_targets
 from greycard.workflows.jobs import Judge, Row, Task, Writer, stamp
 from greycard.workflows.parallel import cause_of, run_each, threads_per_job
+from greycard.workflows.shoot import Shot, check_poolable, lightened, match_shots, observe
 
 Value = TypeVar("Value")
 Progress: TypeAlias = Callable[[int, int], None]
+Results: TypeAlias = Generator["Result", None, None]  # Closing it stops the work.
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def estimate_files(
     jobs: int | None = None,
     progress: Progress | None = None,
     **options: Any,
-) -> Iterator[Result]:
+) -> Results:
     """Find the light in each photo, and each frame of each video, that `paths` name or hold.
 
     Args:
@@ -98,7 +100,7 @@ def balance_files(
     jobs: int | None = None,
     progress: Progress | None = None,
     **options: Any,
-) -> Iterator[Result]:
+) -> Results:
     """Write a balanced copy of each file into the folder `output`, as the results are drawn.
 
     Folders are mirrored, and raws are developed to JPEG unless `format` names another kind of still. An output
@@ -129,8 +131,8 @@ def judge_for(
     """Check the options of `estimate_files`, and judge the reference if there is one."""
     if match and like is not None:
         raise GreycardError("match and like both choose the light: use one of them")
-    if match and as_estimate.get("method", "bayes") != "bayes":
-        raise GreycardError("match pools posteriors, which only the method 'bayes' has")
+    if match:
+        check_poolable(as_estimate.get("method", "bayes"))
     if not max_megapixels > 0:
         raise GreycardError(f"max_megapixels must be above 0, not {max_megapixels}")
     judge = Judge(None if space is None else as_space(space), camera, max_megapixels, None, lights, as_estimate)
@@ -183,7 +185,7 @@ def failure(source: Source, error: Exception | None = None) -> Result:
     return Result(Path(source.path), error=source.error if error is None else cause_of(error, source.path))
 
 
-def _results(source: Source, rows: Iterable[Row]) -> Iterator[Result]:
+def _results(source: Source, rows: Iterable[Row]) -> Results:
     path = Path(source.path)
     try:
         for time_s, light in rows:
@@ -192,7 +194,7 @@ def _results(source: Source, rows: Iterable[Row]) -> Iterator[Result]:
         yield failure(source, error)
 
 
-def _estimated(sources: list[Source], judge: Judge, run: Runner) -> Iterator[Result]:
+def _estimated(sources: list[Source], judge: Judge, run: Runner) -> Results:
     if len(sources) == 1 and sources[0].error is None and run.executor is None:  # A lone video streams its rows.
         yield from _results(sources[0], judge.rows(sources[0].path))
         return
@@ -200,10 +202,8 @@ def _estimated(sources: list[Source], judge: Judge, run: Runner) -> Iterator[Res
         yield from [outcome] if isinstance(outcome, Result) else _results(source, outcome)
 
 
-def matched(sources: list[Source], judge: Judge, run: Runner, videos: bool = True) -> Iterator[Result]:
+def matched(sources: list[Source], judge: Judge, run: Runner, videos: bool = True) -> Results:
     """Yield results in which photos under one light share it. Videos keep their own lights, or get no result."""
-    from greycard.workflows.shoot import Shot, lightened, match_shots
-
     observed = run.each_file(partial(_observed, judge, videos), sources)
     outcomes = [lightened(outcome) if isinstance(outcome, Shot) else outcome for outcome in observed]
     lights = match_shots([outcome for outcome in outcomes if isinstance(outcome, Shot)])
@@ -215,8 +215,6 @@ def matched(sources: list[Source], judge: Judge, run: Runner, videos: bool = Tru
 
 
 def _observed(judge: Judge, videos: bool, path: str) -> Any:
-    from greycard.workflows.shoot import observe
-
     if is_video(path):
         return judge.listed_rows(path) if videos else []
     return observe(judge.read(path), path, **judge.as_estimate)
@@ -235,7 +233,7 @@ def _sparing(sources: list[Source], reference: PathLike) -> list[Source]:
 
 def _balanced(
     sources: list[Source], judge: Judge, run: Runner, taste: dict[str, Any], match: bool, overwrite: bool
-) -> Iterator[Result]:
+) -> Results:
     known: dict[Path, Result] = {}
     if match:  # Photos that are done already take part, so that a rerun gives the rest the same lights.
         known = {result.path: result for result in matched(sources, judge, run, videos=False)}

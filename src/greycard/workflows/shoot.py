@@ -12,16 +12,18 @@ from typing import Any
 
 import numpy as np
 
+from greycard.colorimetry.chroma import uv_from_white
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 from greycard.files.headers import balance_mode
+from greycard.inference.classic import CLASSIC_METHODS
 from greycard.inference.estimate import Estimate, summarise
 from greycard.inference.groups import View, find_groups, palettes
 from greycard.inference.pooling import Normal
 from greycard.inference.posterior import Grid
 from greycard.inference.thumbnail import thumbnail
-from greycard.workflows.estimate import estimate
+from greycard.workflows.estimate import estimate, method_named
 from greycard.workflows.inputs import Image, as_photo
 
 
@@ -38,7 +40,7 @@ class Shot:
 
     Attributes:
         own: Its estimate.
-        view: What grouping needs; None if it has no posterior or no usable pixel.
+        view: What grouping needs; None if the photo holds no evidence.
         grid: Its posterior's grid.
         kind: Only photos of one kind can share a light; None for one that stands alone.
         fixed: Whether one light gives every scene the same cast, as in raw data.
@@ -70,8 +72,7 @@ def estimate_shoot(
     """
     if isinstance(images, str | os.PathLike) or getattr(images, "ndim", 4) != 4:
         raise GreycardError("a shoot is a list of images; for a folder, use estimate_files(folder, match=True)")
-    if as_estimate.get("method", "bayes") != "bayes":
-        raise GreycardError("a shoot pools posteriors, which only the method 'bayes' has")
+    check_poolable(as_estimate.get("method", "bayes"))
     spaces = None if space is None or isinstance(space, Space | str) else space
     shots = []
     for index, image in enumerate(images):
@@ -82,6 +83,11 @@ def estimate_shoot(
         if values is not None and len(values) > len(shots):
             raise GreycardError(f"{name} has {len(values)} entries for {len(shots)} images")
     return list(match_shots(shots))
+
+
+def check_poolable(method: str) -> None:
+    if method_named(method) in CLASSIC_METHODS:
+        raise GreycardError(f"a shoot pools posteriors, and {method} has none: use the method bayes")
 
 
 def _nth(values: Sequence[Any], index: int, name: str) -> Any:
@@ -95,14 +101,13 @@ def observe(
 ) -> Shot:
     """Judge one photo, which came from `path` if that is given."""
     own = estimate(photo, **as_estimate)
-    linear = thumbnail(photo)
-    if own.posterior is None or photo.monochrome or not linear.any():
+    if own.posterior is None or not own.posterior.evidence:
         return Shot(own)
     time = photo.captured_at if time is None else time
     if isinstance(time, datetime):  # The clock's own reading, since only some cameras record a zone.
         time = time.replace(tzinfo=UTC).timestamp()
-    light = Normal(own.posterior.mean_uv, own.posterior.covariance_uv + 1e-10 * np.eye(2))
-    colours = palettes(linear @ photo.space.reference_from_rgb.T, light.mean_uv)
+    light = Normal(uv_from_white(own.white, own.space), own.posterior.covariance_uv + 1e-10 * np.eye(2))
+    colours = palettes(thumbnail(photo) @ photo.space.reference_from_rgb.T, light.mean_uv)
     view = View(light, colours, nan if time is None else float(time), photo.camera_name)
     if not photo.space.rendered:  # An unknown sensor's lights cannot be compared with another camera's.
         kind = "raw" if photo.space.rgb_from_xyz is not None else ("unknown sensor", photo.camera_name)
