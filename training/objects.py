@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,13 @@ from greycard.colorimetry.chroma import uv_from_rgb
 from greycard.colorimetry.spaces import SRGB
 from greycard.data import FOLDER
 from greycard.spectral import builtin
-from greycard.spectral.objects import WAVELENGTHS_NM, ObjectPrior
+from greycard.spectral.objects import ARRAYS, WAVELENGTHS_NM, ObjectPrior
 from greycard.spectral.spectra import Spectra
 
 TONES = ("very_light", "light", "intermediate", "tan", "brown", "dark")
+# A class in the middle is propped up by neighbours on both sides, so equal weights would favour it. These give
+# every class about the same error on training skin placed in training scenes.
+TONE_WEIGHTS = np.array([2.5, 1.0, 1.0, 1.0, 1.5, 1.25])
 # One person gave several neighbouring readings, so whole runs of readings are held out.
 RUN_LENGTH, HELD_OUT_EVERY = 100, 4
 
@@ -93,7 +97,7 @@ def main() -> None:
     plants = [read_curves(folder / "foliage" / name) for name in ("usgs_plants.csv", "vrhel_leaves.csv")]
     things, made = (read_curves(folder / "surfaces" / name) for name in ("vrhel_170.csv", "usgs_manmade.csv"))
     priors = [
-        ObjectPrior.fit(skin[by_tone], "skin", list(tones[by_tone])),
+        replace(ObjectPrior.fit(skin[by_tone], "skin", list(tones[by_tone])), shares=TONE_WEIGHTS / TONE_WEIGHTS.sum()),
         ObjectPrior.fit(_named(plants, _NOT_FOLIAGE, wanted=False), "foliage"),
         ObjectPrior.fit(_named([plants[0], things], _FIELD), "fields"),
         ObjectPrior.fit(_named([made, things], _CITY), "city"),
@@ -109,7 +113,7 @@ def main() -> None:
         "tone-curve-gain": tone_curve_gain(skin, np.random.default_rng(0)),
     }
     for prior in priors:
-        tables |= {f"{prior.name}-means": prior.means, f"{prior.name}-axes": prior.axes}
+        tables |= {f"{prior.name}-{field}": getattr(prior, field) for field in ARRAYS}
     np.savez(FOLDER / "objects.npz", **{name: table.astype(np.float32) for name, table in tables.items()})
 
 

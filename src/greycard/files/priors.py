@@ -8,7 +8,7 @@ import numpy as np
 
 from greycard.errors import FileError, GreycardError
 from greycard.files.atomic import atomic_path
-from greycard.spectral.objects import WAVELENGTHS_NM, ObjectPrior
+from greycard.spectral.objects import ARRAYS, WAVELENGTHS_NM, ObjectPrior
 
 PRIOR_FORMAT = "greycard-object"
 PRIOR_VERSION = 1
@@ -40,18 +40,18 @@ def read_prior(path: str | PathLike[str]) -> ObjectPrior:
 def _from_fields(fields: dict) -> ObjectPrior:
     if fields["version"] != PRIOR_VERSION:
         raise GreycardError(f"version {fields['version']} needs a newer greycard")
-    means, axes = (np.array(fields[key], dtype=np.float64) for key in ("means", "axes"))
-    if axes.ndim != 3 or not axes.size or not means.shape == axes.shape[::2] == (len(axes), len(WAVELENGTHS_NM)):
-        raise GreycardError(
-            f"means {means.shape} and axes {axes.shape} must hold groups of {len(WAVELENGTHS_NM)} bands"
-        )
+    shares, means, axes = (np.array(fields[key], dtype=np.float64) for key in ARRAYS)
+    if axes.ndim != 3 or not axes.size or not means.shape == axes.shape[::2] == (*shares.shape, len(WAVELENGTHS_NM)):
+        raise GreycardError(f"shares, means and axes must hold the same groups, with {len(WAVELENGTHS_NM)} bands")
     if not ((np.abs(means) < _LARGEST_LOG).all() and (np.abs(axes) < _LARGEST_LOG).all()):
         raise GreycardError("its means and axes must be logarithms of reflectance")
-    return ObjectPrior(str(fields["name"]), means, axes)
+    if (shares < 0).any() or not np.isclose(shares.sum(), 1):
+        raise GreycardError("its shares must be positive and sum to 1")
+    return ObjectPrior(str(fields["name"]), shares, means, axes)
 
 
 def write_prior(path: str | PathLike[str], prior: ObjectPrior, *, overwrite: bool = False) -> None:
     """Store a prior. The file holds its statistics, and not the measurements."""
     fields = {"format": PRIOR_FORMAT, "version": PRIOR_VERSION, "name": prior.name}
     with atomic_path(Path(path), overwrite=overwrite) as temporary:
-        temporary.write_text(json.dumps(fields | {"means": prior.means.tolist(), "axes": prior.axes.tolist()}) + "\n")
+        temporary.write_text(json.dumps(fields | {key: getattr(prior, key).tolist() for key in ARRAYS}) + "\n")

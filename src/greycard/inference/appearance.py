@@ -26,11 +26,13 @@ class Appearance:
     """Each group's log chroma is Gaussian around `light + light @ slope + offset`.
 
     Attributes:
+        shares: (groups,) weights that sum to 1.
         offsets: (groups, 2).
         slope: (2, 2) how the offsets follow the spectra that lights of each colour tend to have.
         covariances: (groups, 2, 2).
     """
 
+    shares: np.ndarray
     offsets: np.ndarray
     slope: np.ndarray
     covariances: np.ndarray
@@ -101,4 +103,5 @@ def _fitted(prior: ObjectPrior, space: Space, lights: np.ndarray, shares: np.nda
         covariances += tables["camera-covariance"]
     gain, gain_sd = tables["tone-curve-gain"] if space.rendered else (1.0, 0.0)
     saturation = (gain_sd**2 + _IN_PHOTO_SATURATION_SD**2) * means[:, :, None] * means[:, None]
-    return Appearance(gain * means, slope, gain**2 * covariances + saturation + _IN_PHOTO_SD**2 * np.eye(2))
+    covariances = gain**2 * covariances + saturation + _IN_PHOTO_SD**2 * np.eye(2)
+    return Appearance(prior.shares, gain * means, slope, covariances)

@@ -11,6 +11,8 @@ from greycard.errors import GreycardError
 from greycard.inference.estimate import Box
 from greycard.inference.thumbnail import SIDE, thumbnail
 
+CELL_CENTRES = (np.arange(SIDE) + 0.5) / SIDE
+
 _BOX_STEPS = 48
 _MOST_POINTS = SIDE * SIDE
 _MOST_INDEPENDENT_PIXELS = 100
@@ -22,12 +24,12 @@ class Area:
 
     Attributes:
         points: (N, 2) x and y, as fractions of the picture's width and height.
-        share: How much of the picture the part covers.
+        cells: (SIDE, SIDE) true on the thumbnail's pixels that show the object.
         size: The (height, width) that the picture must have, if it was marked by a mask.
     """
 
     points: np.ndarray
-    share: float
+    cells: np.ndarray
     size: tuple[int, int] | None = None
 
     def values_in(self, image: np.ndarray) -> np.ndarray:
@@ -37,10 +39,9 @@ class Area:
 
     def within(self, mask: np.ndarray | None) -> "Area":
         """Return the part on which `mask` is true."""
-        if mask is None or not len(self.points):
+        if mask is None:
             return self
-        kept = self.values_in(mask)
-        return replace(self, points=self.points[kept], share=self.share * float(kept.mean()))
+        return replace(self, points=self.points[self.values_in(mask)])
 
 
 def box_in(box: np.ndarray, size: tuple[int, int]) -> Box:
@@ -59,7 +60,8 @@ def area_of_mask(mask: np.ndarray) -> Area:
     which, columns = np.nonzero(mask[rows])
     chosen = np.linspace(0, len(which) - 1, min(len(which), _MOST_POINTS)).astype(np.intp)
     points = (np.stack([columns[chosen], rows[which[chosen]]], axis=-1) + 0.5) / (width, height)
-    return Area(points, len(which) * len(filled) / max(len(rows) * mask.size, 1), (height, width))
+    cells = mask[(CELL_CENTRES * height).astype(np.intp)[:, None], (CELL_CENTRES * width).astype(np.intp)]
+    return Area(points, cells, (height, width))
 
 
 def areas_of(where: Any, size: tuple[int, int], name: str) -> list[Area]:
@@ -93,7 +95,8 @@ def _area_of_box(box: np.ndarray, size: tuple[int, int], name: str) -> Area:
         )
     x, y = ((np.arange(min(side, _BOX_STEPS)) + 0.5) * side / min(side, _BOX_STEPS) for side in (width, height))
     points = np.stack(np.meshgrid((left + x) / size[1], (top + y) / size[0]), axis=-1)
-    return Area(points.reshape(-1, 2), width * height / (size[0] * size[1]))
+    rows, columns = CELL_CENTRES * size[0] - top, CELL_CENTRES * size[1] - left
+    return Area(points.reshape(-1, 2), np.outer((rows >= 0) & (rows < height), (columns >= 0) & (columns < width)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -104,6 +104,11 @@ def _placement_sd(space: Space) -> float:
     return _NO_MATRIX_SD if space.rgb_from_xyz is None else _MATRIX_SD
 
 
+def shows_light(estimate: Estimate) -> bool:
+    """False for a picture that is black, of one colour or monochrome: its estimate rests on no evidence."""
+    return estimate.radius_deg != 0 and bool(_posterior_of(estimate).evidence)
+
+
 def _posterior_of(estimate: Estimate) -> Posterior:
     if estimate.posterior is None:
         raise GreycardError("choosing among lights needs a posterior, which the classic methods do not have")
@@ -112,6 +117,8 @@ def _posterior_of(estimate: Estimate) -> Posterior:
 
 def posterior_shares(estimate: Estimate, lights: Lights) -> np.ndarray:
     """Return the posterior on the lights alone. Known objects are judged again, under each light's own spectrum."""
+    if not shows_light(estimate):
+        return np.full(len(lights.names), 1 / len(lights.names))
     posterior, sd = _posterior_of(estimate), _placement_sd(estimate.space)
     centres = chroma_of(lights.spectra, sensitivities_of(estimate.space))
     objects = [term for term in posterior.evidence if isinstance(term, ObjectEvidence)]
@@ -129,8 +136,6 @@ def paper_shares(
     """Return each light's share of the votes, and its distance if the rule has one, given a thumbnail."""
     to_reference, sensitivities = photo.space.reference_from_rgb.T, sensitivities_of(photo.space)
     pixels = linear[linear.any(axis=-1)] @ to_reference
-    if not len(pixels):
-        return np.full(len(lights.names), 1 / len(lights.names)), None
     munsell = builtin.surfaces("munsell").resample(WAVELENGTHS_NM).curves
     outputs = clusters.sensor_outputs(lights.spectra, munsell, sensitivities)
     objects = [
@@ -138,6 +143,8 @@ def paper_shares(
         for each in sightings
         if each.kind != "sky"  # It reflects no light, so it has no cluster.
     ]
+    if not len(pixels):  # A small object may be all that is usable.
+        pixels = np.concatenate([each for each, _ in objects] or [np.ones((1, 3))])
     if rule == "paper" or (rule == "object" and not objects):
         return clusters.weighted_votes(pixels, clusters.Cluster.of(outputs), objects), None
     if rule == "brightest":
@@ -158,21 +165,27 @@ def _object_clusters(sighting: Sighting, lights: Lights, sensitivities: np.ndarr
     return clusters.Cluster(found.mean, found.covariance + (_COLOUR_NOISE * found.mean[..., None] * np.eye(3)) ** 2)
 
 
+def _any_fits(posterior: Posterior, centres: np.ndarray, sd: float) -> bool:
+    """Whether the probability near some light is more than a sliver of that near the posterior's peak."""
+    nodes, probabilities = posterior.support
+    places = [nodes[np.argmax(probabilities)], *centres]
+    peak, *masses = (probabilities @ (np.hypot(*(nodes - uv).T) < _FITS_WITHIN_SDS * sd) for uv in places)
+    return bool(max(masses) >= _LEAST_FIT * peak)
+
+
 def classification(
     estimate: Estimate, lights: Lights, shares: np.ndarray, distances: np.ndarray | None = None
 ) -> Classification:
     """Name the shares, and say whether any light fits and which cannot be told from the winner."""
     centres = chroma_of(lights.spectra, sensitivities_of(estimate.space))
-    nodes, probabilities = _posterior_of(estimate).support
-    places = np.vstack([centres, nodes[np.argmax(probabilities)]])
-    near = np.linalg.norm(nodes[:, None] - places, axis=-1) < _FITS_WITHIN_SDS * _placement_sd(estimate.space)
-    masses = probabilities @ near
-    fits = bool(masses[:-1].max() >= _LEAST_FIT * masses[-1])
+    fits = shows_light(estimate) and _any_fits(_posterior_of(estimate), centres, _placement_sd(estimate.space))
     best = int(np.argmax(shares))
     twins = np.flatnonzero(np.linalg.norm(centres - centres[best], axis=-1) < _ALIKE_UV)
     alike = tuple(lights.names[index] for index in twins if index != best)
     notes = list(estimate.notes)
-    if not fits:
+    if not shows_light(estimate):
+        notes.append("none of the lights can be chosen, as the picture does not show its light")
+    elif not fits:
         notes.append(
             f"none of the lights fits: the photo's is near {estimate.cct_kelvin:.0f} K, Duv {estimate.duv:+.3f}"
         )

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from greycard.colorimetry.photo import Photo
-from greycard.inference.areas import Area, areas_of, box_in, colour_of
+from greycard.inference.areas import CELL_CENTRES, Area, areas_of, box_in, colour_of
 from greycard.inference.detectors import Face, cascade_faces, yunet_faces
 from greycard.inference.estimate import Box
 
@@ -20,6 +20,7 @@ _LEAST_COLOUR_SPREAD = 0.015
 # Where skin is sampled: (x, y, half width, half height), from midway between the eyes, in units of their distance.
 # The cheeks lie below glasses and above a beard; the forehead lies above the brows.
 _PATCHES = np.array([[-0.58, 0.6, 0.17, 0.14], [0.58, 0.6, 0.17, 0.14], [0.0, -0.52, 0.34, 0.12]])
+_OVAL = (0.42, 0.55)  # Half the width and height of a face, in heights of its box.
 _STEPS = np.stack(np.meshgrid(np.linspace(-1, 1, 9), np.linspace(-1, 1, 9)), axis=-1).reshape(-1, 2)
 _SKIN_POINTS = (_PATCHES[:, None, :2] + _PATCHES[:, None, 2:] * _STEPS).reshape(-1, 2)
 
@@ -27,7 +28,7 @@ _SKIN_POINTS = (_PATCHES[:, None, :2] + _PATCHES[:, None, 2:] * _STEPS).reshape(
 def find_faces(photo: Photo, model: str | PathLike[str] | None = None) -> list[tuple[Box, Area]]:
     """Return the box of each face, in pixels of the original, and the part of it that should be bare skin."""
     height, width = photo.pixels.shape[:2]
-    if min(height, width) < _LEAST_SIDE or photo.monochrome:
+    if model is None and min(height, width) < _LEAST_SIDE:
         return []
     pixels = np.clip(_SEARCH_ROWS**2 * width / height, *_SEARCH_PIXELS) if model is None else _YUNET_PIXELS
     scale = min(np.sqrt(pixels / (height * width)), 1)
@@ -80,4 +81,6 @@ def _skin(face: Face, fraction: np.ndarray) -> Area:
     down = np.array([-across[1], across[0]])
     down *= max(1, 0.3 * face.box[3] / max(np.hypot(*down), 1e-6))  # A turned head's eyes look closer together.
     points = (face.eyes.mean(axis=0) + _SKIN_POINTS @ [across, down]) * fraction
-    return Area(points[((points >= 0) & (points < 1)).all(axis=1)], float(np.prod(face.box[2:] * fraction)))
+    x, y = (CELL_CENTRES / fraction[:, None] - face.box[:2, None] - face.box[2:, None] / 2) / face.box[3]
+    oval = (x / _OVAL[0]) ** 2 + (y[:, None] / _OVAL[1]) ** 2 < 1
+    return Area(points[((points >= 0) & (points < 1)).all(axis=1)], oval)

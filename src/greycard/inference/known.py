@@ -1,6 +1,6 @@
 """Adding faces, marked objects and a grey card to the posterior."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -8,16 +8,22 @@ from typing import Any
 import numpy as np
 
 from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 from greycard.inference.areas import Area, Colour, areas_of, colour_of
 from greycard.inference.estimate import Box
 from greycard.inference.faces import find_faces, has_colour
-from greycard.inference.objects import GreyEvidence, ObjectEvidence, SkyEvidence, Weighted
+from greycard.inference.objects import GreyEvidence, ObjectEvidence, SkyEvidence
 from greycard.inference.posterior import Grid, Posterior, Table
+from greycard.inference.scene import scene_posterior
+from greycard.inference.thumbnail import thumbnail
 from greycard.spectral.objects import KINDS, ObjectPrior
 
 Kind = str | ObjectPrior
+Scene = Callable[[np.ndarray, Space], Posterior]
 
+# The scene's evidence was learned from these, and uses their pixels well. A mark adds only the name, and counts less.
+_SCENERY, _SCENERY_WEIGHT = ("foliage", "sky", "fields", "city"), 0.5
 _GREY_CARD_SD = 0.005  # How far from neutral a good card is.
 _UNEVEN_GREY = 0.08
 # The share of an area that must be usable. What is left of a clipped card is mostly its rim.
@@ -83,19 +89,24 @@ def add_known_objects(
     regions: Mapping[Any, Any],
     mask: np.ndarray | None,
     face_model: str | PathLike[str] | None,
+    scene: Scene = scene_posterior,
 ) -> tuple[Posterior, tuple[Box, ...], tuple[str, ...]]:
-    """Return the posterior given the scene and the known objects, the boxes of the faces used, and notes."""
+    """Return the posterior given the scene and the known objects, the boxes of the faces used, and notes.
+
+    `posterior` is what `scene` made of the whole thumbnail. It is made again without the objects' pixels.
+    """
     sightings, notes = find_known_objects(photo, faces=faces, regions=regions, mask=mask, face_model=face_model)
     if cards := [each.colour for each in sightings if each.kind == "grey"]:
-        if _grey(cards).sd > _UNEVEN_GREY / 2 or max(card.spread for card in cards) > _UNEVEN_GREY:
+        grey = _grey(cards)
+        if max(2 * grey.sd, *(card.spread for card in cards)) > _UNEVEN_GREY:
             notes.append("the grey region is not of one colour: check that it holds only the card")
-        return _posterior_of_card(_grey(cards), posterior.grid), (), tuple(notes)
-    fused = _fused(posterior, sightings, photo)
+        return _posterior_of_card(grey, posterior.grid), (), tuple(notes)
+    fused = _fused(posterior, sightings, photo, mask, scene)
     doubted = _doubted_faces(fused, sightings, photo)
     if doubted:
         notes.append("a face was left out, as its colour is not that of skin in this light")
         sightings = [each for each in sightings if each not in doubted]
-        fused = _fused(posterior, sightings, photo)
+        fused = _fused(posterior, sightings, photo, mask, scene)
     return fused, tuple(each.box for each in sightings if each.box), tuple(notes)
 
 
@@ -113,20 +124,21 @@ def _posterior_of_card(card: GreyEvidence, grid: Grid) -> Posterior:
     return Posterior(Table(grid, np.zeros((grid.size, grid.size), np.float32)), (card,))
 
 
-def _fused(scene: Posterior, sightings: list[Sighting], photo: Photo) -> Posterior:
-    """Add the objects. The scene's evidence has seen their pixels too, so it gives up a matching share."""
-    if not sightings:
-        return scene
-    weight = 1 - min(sum(each.area.share for each in sightings), 1) / 2
-    fused = replace(scene, evidence=tuple(Weighted(term, weight) for term in scene.evidence))
+def _fused(
+    whole: Posterior, sightings: list[Sighting], photo: Photo, mask: np.ndarray | None, scene: Scene
+) -> Posterior:
+    """Add the objects to the scene's posterior, counting no pixel twice."""
+    fused = whole
+    hidden = np.any([each.area.cells for each in sightings if each.kind not in _SCENERY], axis=0)
+    if hidden.any():
+        fused = scene(thumbnail(photo, mask) * ~hidden[..., None], photo.space)
     for kind in dict.fromkeys(each.kind for each in sightings):
         colours = np.array([each.colour.uv for each in sightings if each.kind == kind])
-        is_sky = kind == "sky"
-        fused = fused.add(
-            SkyEvidence.seen(colours.mean(axis=0), photo.space)
-            if is_sky
-            else ObjectEvidence(kind, colours, photo.space)
-        )
+        weight = _SCENERY_WEIGHT if kind in _SCENERY else 1.0
+        if kind == "sky":
+            fused = fused.add(SkyEvidence.seen(colours.mean(axis=0), photo.space, weight))
+        else:
+            fused = fused.add(ObjectEvidence(kind, colours, photo.space, weight))
     return fused
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from greycard.colorimetry.spaces import Space
 from greycard.inference.appearance import Appearance, appearance, chroma_of, sensitivities_of
-from greycard.inference.posterior import Evidence
 from greycard.spectral.objects import ObjectPrior, builtin_prior
 
 _DEGREES_OF_FREEDOM = 8
@@ -60,7 +59,7 @@ class ObjectEvidence:
         groups = student_density(uv + uv @ looks.slope, centres, np.tile(looks.covariances, (count, 1, 1)))
         scales = np.tile(_OTHER_SDS[:, None, None] ** 2 * np.eye(2), (count, 1, 1))
         others = student_density(uv, self.colours.repeat(len(_OTHER_SDS), axis=0), scales)
-        shares = np.full(len(looks.offsets), (1 - _OTHER_SHARES.sum()) / len(looks.offsets))
+        shares = (1 - _OTHER_SHARES.sum()) * looks.shares
         return (
             (groups.reshape(-1, len(shares)) @ shares).reshape(-1, count),
             (others.reshape(-1, len(_OTHER_SHARES)) @ _OTHER_SHARES).reshape(-1, count),
@@ -83,9 +82,10 @@ class SkyEvidence:
     centres: np.ndarray
     scales: np.ndarray
     shares: np.ndarray
+    weight: float
 
     @classmethod
-    def seen(cls, colour: np.ndarray, space: Space) -> "SkyEvidence":
+    def seen(cls, colour: np.ndarray, space: Space, weight: float = 1.0) -> "SkyEvidence":
         """Take the (2,) reference log chroma of the sky."""
         sky, daylight = (
             chroma_of(builtin_prior(name).samples, sensitivities_of(space)) for name in ("sky", "daylight")
@@ -97,11 +97,11 @@ class SkyEvidence:
         gain = shift @ np.linalg.inv(shift + spread)
         shares = student_density(colour[None], means, shift + spread)[0]
         centres = daylight.mean(axis=0) + np.einsum("gij,gj->gi", gain, colour - means)
-        return cls(centres, np.cov(daylight.T) + gain @ spread, shares / shares.sum())
+        return cls(centres, np.cov(daylight.T) + gain @ spread, shares / shares.sum(), weight)
 
     def __call__(self, uv: np.ndarray) -> np.ndarray:
         density = student_density(uv.reshape(-1, 2), self.centres, self.scales) @ self.shares
-        return np.log(density + _SKY_NOT_THE_LIGHT).reshape(uv.shape[:-1])
+        return self.weight * np.log(density + _SKY_NOT_THE_LIGHT).reshape(uv.shape[:-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,14 +114,3 @@ class GreyEvidence:
     def __call__(self, uv: np.ndarray) -> np.ndarray:
         offsets = (uv - self.uv) / self.sd
         return -0.5 * np.vecdot(offsets, offsets)
-
-
-@dataclass(frozen=True, eq=False)
-class Weighted:
-    """Evidence of which only a share counts."""
-
-    evidence: Evidence
-    weight: float
-
-    def __call__(self, uv: np.ndarray) -> np.ndarray:
-        return self.weight * self.evidence(uv)

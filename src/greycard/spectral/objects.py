@@ -12,6 +12,7 @@ from greycard.spectral.spectra import Spectra
 
 WAVELENGTHS_NM = np.arange(380.0, 781.0, 5.0)
 KINDS = ("skin", "foliage", "sky", "fields", "city")
+ARRAYS = ("shares", "means", "axes")
 
 _RANK = 5
 _LEAST_SHARE_OF_PEAK = 0.005  # Instruments read zero or less in a dark band, and the logarithm must exist.
@@ -34,15 +35,17 @@ def on_bands(spectra: Spectra) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class ObjectPrior:
-    """An even mixture of Gaussians over log spectra on WAVELENGTHS_NM, one for each group, such as a skin tone.
+    """A mixture of Gaussians over log spectra on WAVELENGTHS_NM, one for each group, such as a skin tone.
 
     Attributes:
         name: A name for messages.
+        shares: (groups,) weights that sum to 1.
         means: (groups, bands) mean log spectrum.
         axes: (groups, rank, bands) principal axes, each one standard deviation long.
     """
 
     name: str
+    shares: np.ndarray
     means: np.ndarray
     axes: np.ndarray
 
@@ -56,7 +59,8 @@ class ObjectPrior:
         logs = np.log(np.maximum(curves, _LEAST_SHARE_OF_PEAK * curves[:, _VISIBLE].max(axis=1, keepdims=True)))
         labels = _groups_by_colour(logs) if groups is None else np.asarray(groups)
         members = [logs[labels == label] for label in dict.fromkeys(labels.tolist())]
-        return cls(name, np.array([each.mean(axis=0) for each in members]), np.array([_axes(each) for each in members]))
+        means, axes = np.array([each.mean(axis=0) for each in members]), np.array([_axes(each) for each in members])
+        return cls(name, np.full(len(means), 1 / len(means)), means, axes)
 
     @cached_property
     def samples(self) -> np.ndarray:
@@ -83,4 +87,4 @@ def _groups_by_colour(logs: np.ndarray) -> np.ndarray:
 def builtin_prior(name: str) -> ObjectPrior:
     """Return the prior of one of KINDS, or of "daylight". Those of the sky and of daylight are of emitted light."""
     tables = data.load("objects")
-    return ObjectPrior(name, tables[f"{name}-means"].astype(np.float64), tables[f"{name}-axes"].astype(np.float64))
+    return ObjectPrior(name, *(tables[f"{name}-{field}"].astype(np.float64) for field in ARRAYS))

@@ -1,16 +1,18 @@
 """Hel-Or and Wandell, "Object-Based Illumination Classification": the distances, the experiments and the figures."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from itertools import cycle, repeat
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import binomtest
 
 from greycard.files.atomic import atomic_path
 from greycard.inference import clusters
 from greycard.inference.clusters import BRIGHTEST_SHARE, Cluster, brightest, cluster_distance, sensor_outputs
 from greycard.studies import hel_or_wandell_scene as scene
+from greycard.studies.hel_or_wandell_figures import FIGURES
+from greycard.studies.plots import refuse_existing, save_figure
 
 TRIALS = 1000
 LIGHT_NOISE = 0.1  # The SD in each band, as a share of the light's mean.
@@ -78,8 +80,6 @@ def _many_faces(trials: int) -> Iterator[scene.Portrait]:
 
 
 def _with_interval(hits: np.ndarray) -> str:
-    from scipy.stats import binomtest
-
     low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
     return f"{hits.mean():.1%} ({low:.1%} to {high:.1%})"
 
@@ -121,13 +121,11 @@ def tables(trials: int = TRIALS) -> str:
 
 def reproduce(folder: Path, *, overwrite: bool = False) -> str:
     """Write Figures 1, 2 and 4 to 10 and the tables into `folder`, and return the tables' text."""
-    from greycard.studies.hel_or_wandell_figures import FIGURES
-
-    with ExitStack() as stack:  # Every name is claimed first, so that a clash is found before the work is done.
-        names = [f"figure-{number}.png" for number in FIGURES] + ["tables.md"]
-        *pictures, report = [stack.enter_context(atomic_path(folder / name, overwrite=overwrite)) for name in names]
-        for path, draw in zip(pictures, FIGURES.values(), strict=True):
-            draw().savefig(path, dpi=110)
-        text = tables()
-        report.write_text(text, encoding="utf-8")
+    pictures, report = {folder / f"figure-{number}.png": draw for number, draw in FIGURES.items()}, folder / "tables.md"
+    refuse_existing([*pictures, report], overwrite=overwrite)
+    for path, draw in pictures.items():
+        save_figure(draw(), path, overwrite=overwrite)
+    text = tables()
+    with atomic_path(report, overwrite=overwrite) as temporary:
+        temporary.write_text(text, encoding="utf-8")
     return text

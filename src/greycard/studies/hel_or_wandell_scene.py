@@ -71,7 +71,7 @@ class Portrait:
         return replace(self, surfaces=np.where(self.face[..., None], factor * self.surfaces, self.surfaces))
 
     def seen(self, light: np.ndarray, paint: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Return the (count, 3) sensor outputs of the picture and of its skin, with a (bands,) paint on the backdrop."""
+        """Return (count, 3) sensor outputs of the picture and of its skin, with a (bands,) paint on the backdrop."""
         surfaces, backdrop = self.surfaces[::4, ::4], self.backdrop[::4, ::4]
         if paint is not None:
             surfaces = np.where(backdrop[..., None], surfaces * paint / surfaces[backdrop].mean(axis=0), surfaces)

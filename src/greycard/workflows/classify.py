@@ -13,7 +13,15 @@ import numpy as np
 from greycard.colorimetry.spaces import Space
 from greycard.errors import FileError, GreycardError
 from greycard.files.cube import write_cube
-from greycard.inference.classes import RULES, Classification, Lights, classification, paper_shares, posterior_shares
+from greycard.inference.classes import (
+    RULES,
+    Classification,
+    Lights,
+    classification,
+    paper_shares,
+    posterior_shares,
+    shows_light,
+)
 from greycard.inference.estimate import Estimate
 from greycard.inference.known import find_known_objects
 from greycard.inference.thumbnail import thumbnail
@@ -59,6 +67,8 @@ def classify(
         raise GreycardError(f"the rule {rule!r} needs the image's pixels, not an Estimate")
     photo, regions = as_photo(image, space, order), read_regions(as_estimate.pop("regions", None))
     own = estimate(photo, regions=regions, **as_estimate)
+    if not shows_light(own):
+        return classify(own, known)
     mask = None if as_estimate.get("mask") is None else as_mask(as_estimate["mask"], photo, "mask")
     found, _ = find_known_objects(
         photo, faces=bool(own.faces), regions=regions, mask=mask, face_model=as_estimate.get("face_model")
