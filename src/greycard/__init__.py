@@ -36,6 +36,7 @@ _HOMES = {
     "estimate_shoot": "workflows.shoot",
     "read_prior": "files.priors",
     "recover": "workflows.recover",
+    "recover_photo": "workflows.recover_photo",
     "write_prior": "files.priors",
 }
 __all__ = list(_HOMES)

@@ -58,6 +58,7 @@ class Space:
         white_level: The stored value at which the image clips; None for the top of its type.
         offset_uv: How far this camera's lights lie from where its matrix puts them, in
             reference log chroma. `greycard calibrate` measures it.
+        bias_uv: How far they lie from where this camera's scenes point; measured likewise.
         sensitivities: (bands, 4) wavelength in nm and R, G, B, where they are known.
     """
 
@@ -68,6 +69,7 @@ class Space:
     black_level: float = 0.0
     white_level: float | None = None
     offset_uv: tuple[float, float] = (0.0, 0.0)
+    bias_uv: tuple[float, float] = (0.0, 0.0)
     sensitivities: np.ndarray | None = None
 
     @cached_property

@@ -24,7 +24,8 @@ class Camera(Space):
         name: A name for messages.
         black_level: The stored value of black, where it has not been subtracted.
         white_level: The stored value at which the sensor clips; None for the top of the type.
-        offset_uv: The calibration that `greycard.calibrate` measures.
+        offset_uv: The first of the two shifts that `greycard.calibrate` measures.
+        bias_uv: The second.
         sensitivities: (bands, 4) wavelength in nm and R, G, B, where they are known.
     """
 
@@ -36,20 +37,19 @@ class Camera(Space):
         black_level: float = 0.0,
         white_level: float | None = None,
         offset_uv: tuple[float, float] = (0.0, 0.0),
+        bias_uv: tuple[float, float] = (0.0, 0.0),
         sensitivities: ArrayLike | None = None,
     ) -> None:
         if black_level < 0 or (white_level is not None and white_level <= black_level):
             raise GreycardError(f"levels must rise from 0 or more: black is {black_level} and white {white_level}")
-        u, v = (float(value) for value in offset_uv)
-        if not (abs(u) < 2 and abs(v) < 2):
-            raise GreycardError(f"offset_uv must lie within 2 of zero, not {offset_uv}")
         super().__init__(
             name,
             None if camera_from_xyz is None else _checked_matrix(camera_from_xyz),
             rendered=False,
             black_level=black_level,
             white_level=white_level,
-            offset_uv=(u, v),
+            offset_uv=_checked_shift(offset_uv),
+            bias_uv=_checked_shift(bias_uv),
             sensitivities=None if sensitivities is None else np.array(sensitivities, dtype=np.float64),
         )
 
@@ -88,7 +88,14 @@ class Camera(Space):
             temporary.write_text(json.dumps(fields, indent=1, default=np.ndarray.tolist) + "\n")
 
 
-_STORED = ("name", "black_level", "white_level", "offset_uv", "sensitivities")
+_STORED = ("name", "black_level", "white_level", "offset_uv", "bias_uv", "sensitivities")
+
+
+def _checked_shift(shift_uv: tuple[float, float]) -> tuple[float, float]:
+    u, v = (float(value) for value in shift_uv)
+    if not (abs(u) < 2 and abs(v) < 2):
+        raise GreycardError(f"a calibration's shifts must lie within 2 of zero, not at {shift_uv}")
+    return u, v
 
 
 def _checked_matrix(camera_from_xyz: ArrayLike) -> np.ndarray:

@@ -30,8 +30,12 @@ def shipped_weights(rendered: bool) -> Weights:
     return prepared(data.load("scene_rendered" if rendered else "scene_raw"))
 
 
-def scene_evidence(features: Features, weights: Weights, unknown_sensor: bool) -> np.ndarray:
-    """Return the (size, size) log-likelihood of each light on the grid, for a batch of one image."""
+def scene_evidence(features: Features, weights: Weights, unknown_sensor: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return two (size, size) log-likelihoods of the lights on the grid, for a batch of one image.
+
+    The first is the pixels' vote, which moves with their colours. The second says which lights suit
+    this kind of scene (indoors, say, or open country), and stays where it is.
+    """
     planes, votes, cells = features.planes[0], features.votes[0], features.cells[0]
     classes, size, _ = weights["spectra"].shape
 
@@ -60,5 +64,5 @@ def scene_evidence(features: Features, weights: Weights, unknown_sensor: bool) -
     total = np.zeros((size, size), np.float32)
     for root, spectrum in zip(roots.reshape(classes, size, size), weights["spectra"], strict=True):
         total += cv2.mulSpectrums(cv2.dft(root), spectrum, 0)
-    evidence = cv2.idft(total, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)
-    return evidence + np.tensordot(mixture[:, 0], weights["settings"], 1)
+    setting = mixture[:, 0] @ weights["settings"].reshape(len(mixture), -1)
+    return cv2.idft(total, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT), setting.reshape(size, size)

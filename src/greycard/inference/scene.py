@@ -6,7 +6,7 @@ import numpy as np
 from greycard.colorimetry.spaces import Space
 from greycard.inference.features import describe
 from greycard.inference.network import Weights, scene_evidence, shipped_weights
-from greycard.inference.posterior import RAW_GRID, RENDERED_GRID, Posterior, Table
+from greycard.inference.posterior import RAW_GRID, RENDERED_GRID, Grid, Posterior, Table
 
 # A scene whose parts differ in colour by less than the first figure is one colour, and from the
 # second up it counts in full. Fewer than one training photo in 200 falls below the second.
@@ -19,19 +19,34 @@ _PLAIN_BRIGHTNESS = 0.2
 def scene_prior(space: Space, weights: Weights | None = None) -> Posterior:
     """Return what is known of the light before any pixel is seen."""
     priors = (weights or shipped_weights(space.rendered))["priors"]
-    return Posterior(Table(RENDERED_GRID if space.rendered else RAW_GRID, priors[int(space.rgb_from_xyz is None)]))
+    return Posterior(Table(_grid(space), priors[int(space.rgb_from_xyz is None)]))
 
 
 def scene_posterior(linear: np.ndarray, space: Space, weights: Weights | None = None) -> Posterior:
     """Return the posterior given a thumbnail in `space`: the bare prior, if the scene says nothing."""
-    weights = weights or shipped_weights(space.rendered)
-    prior, trust = scene_prior(space, weights), _trust(linear)
-    if trust == 0:
+    prior, tables = scene_prior(space, weights), scene_tables(linear, space, weights)
+    if tables is None:
         return prior
-    reference = (space.reference_from_rgb / linear.max()).astype(np.float32) @ linear.reshape(-1, 3).T
-    features = describe(reference.reshape(1, 3, *linear.shape[:2]), prior.grid)
-    evidence = scene_evidence(features, weights, unknown_sensor=space.rgb_from_xyz is None)
-    return prior.add(Table(prior.grid, trust * (evidence - evidence.max())))
+    evidence = tables[0] + tables[1]
+    return prior.add(Table(prior.grid, evidence - evidence.max()))
+
+
+def scene_tables(
+    linear: np.ndarray, space: Space, weights: Weights | None = None
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the two parts of `scene_evidence` for a thumbnail, or None if the scene says nothing."""
+    trust = _trust(linear)
+    if trust == 0:
+        return None
+    reference = space.reference_from_rgb.astype(np.float32) @ (linear.reshape(-1, 3).T / linear.max())
+    (u, v), (bias_u, bias_v) = _grid(space).origin_uv, space.bias_uv
+    features = describe(reference.reshape(1, 3, *linear.shape[:2]), Grid((u - bias_u, v - bias_v)))
+    votes, setting = scene_evidence(features, weights or shipped_weights(space.rendered), space.rgb_from_xyz is None)
+    return trust * votes, trust * setting
+
+
+def _grid(space: Space) -> Grid:
+    return RENDERED_GRID if space.rendered else RAW_GRID
 
 
 def _trust(linear: np.ndarray) -> float:

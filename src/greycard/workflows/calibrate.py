@@ -1,0 +1,77 @@
+"""Making a camera profile from photos."""
+
+from collections.abc import Iterable, Mapping
+from itertools import repeat
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.spaces import Space, as_space
+from greycard.errors import FileError, GreycardError
+from greycard.files.camera import Camera
+from greycard.inference.calibration import calibrated
+from greycard.inference.thumbnail import thumbnail
+from greycard.workflows.estimate import estimate
+from greycard.workflows.inputs import Image
+from greycard.workflows.labelled import as_sensor_photo
+from greycard.workflows.light import Light, light_of
+
+_LARGEST_CARD_RADIUS_DEG = 2.0
+
+
+def calibrate(
+    images: Iterable[Image],
+    lights: Iterable[Light] | None = None,
+    *,
+    space: Space | str | None = None,
+    regions: Mapping[Any, Any] | None = None,
+) -> Camera:
+    """Fit a profile to raw photos from one camera.
+
+    Args:
+        images: Raw files, or linear arrays. Varied scenes serve best.
+        lights: For each image, its light as `balance` takes it, or None where it is not known.
+        space: The camera's matrix and levels, for arrays and exports; by default an unknown sensor.
+        regions: Where a grey card lies in every photo whose light is not given.
+    """
+    first, thumbnails, whites = None, [], []
+    for image, light in zip(images, repeat(None) if lights is None else lights, strict=lights is not None):
+        photo = as_sensor_photo(image, space)
+        first = first or photo
+        if cause := _why_unusable(photo, first):
+            raise _error(image, cause)
+        if light is None and regions:
+            light = estimate(image, space=photo.space, faces=False, regions=regions)
+            if light.radius_deg > _LARGEST_CARD_RADIUS_DEG:
+                raise _error(
+                    image, f"the region does not give the light: {'; '.join(light.notes) or 'mark it as grey'}"
+                )
+        thumbnails.append(thumbnail(photo))
+        whites.append(None if light is None else np.asarray(light_of(photo, light).white))
+    if first is None:
+        raise GreycardError("calibration needs at least one photo")
+    fitted = calibrated(thumbnails, whites, first.space)
+    given = Camera() if space is None else as_space(space)
+    return Camera(
+        fitted.rgb_from_xyz,
+        name=first.camera_name or given.name,
+        black_level=given.black_level,
+        white_level=given.white_level,
+        offset_uv=fitted.offset_uv,
+        bias_uv=fitted.bias_uv,
+        sensitivities=fitted.sensitivities,
+    )
+
+
+def _why_unusable(photo: Photo, first: Photo) -> str | None:
+    if photo.space.rendered or photo.monochrome:
+        return "calibration takes raw files or linear sensor data in colour, not rendered photos"
+    if photo.camera_name != first.camera_name:
+        return f"a profile is for one camera, but these photos come from {first.camera_name} and {photo.camera_name}"
+    return None
+
+
+def _error(image: Image, cause: str) -> GreycardError:
+    return FileError(image, cause) if isinstance(image, str | PathLike) else GreycardError(cause)
