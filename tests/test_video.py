@@ -184,10 +184,10 @@ def test_a_codec_that_is_not_kept_is_named(clip, tmp_path):
 
 
 def test_a_lost_pixel_aspect_ratio_is_named(clip, tmp_path):
-    for name, notes in {"in.mp4": (), "in.webm": ("not kept: the pixel aspect ratio 4/3",)}.items():
-        source = clip(name, "-pix_fmt yuv420p -aspect 16:9")
+    for name, notes in {"in.mp4": (), "in.webm": ("not kept: the pixel aspect ratio 2",)}.items():
+        source = clip(name, "-pix_fmt yuv420p -aspect 8:3")
         assert balance_video(source, source.with_stem("out"), light=WARM).notes == notes
-        assert (streams(source.with_stem("out"))[0]["sample_aspect_ratio"] == "4:3") == (not notes)
+        assert (streams(source.with_stem("out"))[0].get("sample_aspect_ratio") == "2:1") == (not notes)
 
 
 def test_monochrome_stays_grey(clip, tmp_path):

@@ -38,6 +38,15 @@ def command(
             help="For DNG files, write a copy here with the new balance as shot, and no sidecar. Lightroom needs this.",
         ),
     ] = None,
+    adobe_profile: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+            help="Adobe's .dcp for your camera, or a DNG converted from it: its matrices give Lightroom's numbers.",
+        ),
+    ] = None,
     overwrite: Annotated[
         bool,
         typer.Option("--overwrite", help="Replace a balance that was set before. A darktable history always stays."),
@@ -64,7 +73,8 @@ def command(
     skipped: dict[str, list[Path]] = {}
     taste: dict[str, Any] = {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
     with shared.keywords() as options, reporting("Writing sidecars") as report:
-        for result in write_sidecars(paths, editor, dng_copies=output, progress=report.progress, **taste, **options):
+        options |= {"dng_copies": output, "adobe_profile": adobe_profile, "progress": report.progress}
+        for result in write_sidecars(paths, editor, **taste, **options):
             if result.skipped is not None:
                 skipped.setdefault(result.skipped, []).append(result.path)
             elif result.error is not None:

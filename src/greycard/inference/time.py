@@ -18,7 +18,7 @@ from greycard.inference.posterior import Evidence, Posterior, Table
 
 _MOST_FRAMES = 1024  # Either side; bounds memory whatever the timestamps say.
 _MOST_NOTES = 100
-_GLIDE_SPEED = 2  # The glide takes half as long as forgetting does.
+_GLIDE_SPEED = 4  # The glide takes a quarter as long as forgetting does.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,9 @@ class Observation:
     @property
     def weight(self) -> float:
         """The precision of the estimate, with a floor on the doubt so that no frame rules alone."""
-        radius_deg = self.estimate.radius_deg
+        posterior, radius_deg = self.estimate.posterior, self.estimate.radius_deg
+        if posterior is not None and not posterior.evidence:  # It counts only where no frame shows the light.
+            return 1e-9
         return 1 / (radius_deg**2 + 3.0**2) if isfinite(radius_deg) else 1.0
 
     def at_level(self, level_uv: np.ndarray) -> Estimate:

@@ -11,19 +11,21 @@ from typing import Any
 import numpy as np
 
 from greycard.colorimetry.adaptation import adjusted_white
-from greycard.colorimetry.spaces import SRGB
-from greycard.errors import FileError, GreycardError
+from greycard.colorimetry.spaces import SRGB, Space
+from greycard.errors import GreycardError
 from greycard.files.sidecars import darktable, lightroom, rawtherapee
+from greycard.files.sidecars.adobe_profile import AdobeProfile
 from greycard.files.sidecars.dng_copy import write_copy
 from greycard.files.sidecars.edit import Edit, edit_file, existing_spelling
 from greycard.files.stills import RAW_SUFFIXES, read_photo
 from greycard.inference.estimate import Estimate
-from greycard.workflows.batch import estimate_files
+from greycard.workflows.batch import Result, estimate_files
 from greycard.workflows.discover import PHOTO_SUFFIXES, PathLike, Paths, Source, file_identity, find_files, suffix_of
 from greycard.workflows.parallel import cause_of
 
 EDITORS = ("lightroom", "rawtherapee", "rawtherapee-5.9", "darktable")
 _OBSERVERS = {"rawtherapee": "TWO_DEGREES", "rawtherapee-5.9": "TEN_DEGREES"}
+_FOUR_COLOURS = "the sensor has four colours"  # Such a light is not in the camera's own channels.
 _NOT_RAW = "not a raw file; `greycard balance` corrects it"
 _NEEDS_COPY = "Lightroom ignores a sidecar beside a DNG; pass -o FOLDER for a copy with the new balance as shot"
 
@@ -58,6 +60,7 @@ def write_sidecars(
     editor: str,
     *,
     dng_copies: PathLike | None = None,
+    adobe_profile: PathLike | None = None,
     strength: float = 1.0,
     warmth_mired: float = 0.0,
     overwrite: bool = False,
@@ -69,6 +72,7 @@ def write_sidecars(
         paths: Files and folders, or one of them.
         editor: One of `EDITORS`.
         dng_copies: A folder. DNG files get no sidecar, but a copy there with the new light as shot.
+        adobe_profile: A .dcp file or a converted DNG of the camera, whose matrices then give Lightroom's numbers.
         overwrite: Replace a balance that was set before, and a copy that exists. A darktable history always stays.
         **options: Those of `estimate_files`.
     """
@@ -76,24 +80,15 @@ def write_sidecars(
     if editor not in EDITORS:
         raise GreycardError(f"unknown editor {editor!r}: use one of {', '.join(EDITORS)}")
     adjusted_white(np.ones(3), SRGB, strength, warmth_mired)  # Refuses values out of range.
+    if adobe_profile is not None and editor != "lightroom":
+        raise GreycardError("an Adobe profile is of use for lightroom only")
+    profile = None if adobe_profile is None else AdobeProfile.read(Path(adobe_profile))
+    writer = _Writer(editor, strength, warmth_mired, overwrite, profile, options.get("camera") is not None)
     sources = find_files(paths, suffixes=PHOTO_SUFFIXES, skip=dng_copies)
     plans = _without_clashes([_plan(source, editor, dng_copies) for source in sources], options.get("like"))
     lights = estimate_files([Source(str(plan.path)) for plan in plans if _is_open(plan)], **options)
 
-    def carry_out(plan: SidecarResult) -> SidecarResult:
-        result = next(lights)
-        if (light := result.estimate) is None:
-            return replace(plan, error=result.error)
-        try:
-            if light.space.rendered:
-                raise GreycardError("holds rendered pixels, not sensor values; `greycard balance` corrects it")
-            neutral = adjusted_white(light.white, light.space, strength, warmth_mired, light.as_shot)
-            edit = _write(plan, light, neutral, editor, overwrite, own_matrix=options.get("camera") is None)
-        except GreycardError as error:
-            return replace(plan, error=cause_of(error, str(plan.path)))
-        return replace(plan, estimate=light, setting=edit.setting, notes=edit.notes, kept=edit.why_kept)
-
-    return (carry_out(plan) if _is_open(plan) else plan for plan in plans)
+    return (writer.carry_out(plan, next(lights)) if _is_open(plan) else plan for plan in plans)
 
 
 def _is_open(plan: SidecarResult) -> bool:
@@ -135,21 +130,49 @@ def _without_clashes(plans: list[SidecarResult], like: Any) -> list[SidecarResul
     return [checked(plan) for plan in plans]
 
 
-def _write(
-    plan: SidecarResult, light: Estimate, neutral: np.ndarray, editor: str, overwrite: bool, own_matrix: bool
-) -> Edit:
-    assert plan.target is not None
-    if suffix_of(plan.target) == ".dng":
-        if os.path.lexists(plan.target) and not overwrite:
-            return Edit("", why_kept="the copy exists; pass --overwrite to replace it")
-        return write_copy(plan.path, plan.target, neutral, overwrite=overwrite)
-    if editor == "darktable":
-        return edit_file(plan.target, partial(darktable.edit, neutral=neutral))
-    # The editor turns its numbers into gains by the file's matrix, and knows nothing of a calibration.
-    camera_from_xyz = (light.space if own_matrix else read_photo(plan.path, long_side=64).space).rgb_from_xyz
-    if camera_from_xyz is None:
-        raise FileError(plan.path, "its camera has no known colour matrix, so a light has no temperature")
-    xyz = np.linalg.solve(camera_from_xyz, neutral)
-    if editor == "lightroom":
-        return edit_file(plan.target, partial(lightroom.edit, xyz=xyz, photo=plan.path, overwrite=overwrite))
-    return edit_file(plan.target, partial(rawtherapee.edit, xyz=xyz, observer=_OBSERVERS[editor], overwrite=overwrite))
+@dataclass(frozen=True)
+class _Writer:
+    editor: str
+    strength: float
+    warmth_mired: float
+    overwrite: bool
+    profile: AdobeProfile | None
+    calibrated: bool  # Whether lights come in the user's camera, and not the file's.
+
+    def carry_out(self, plan: SidecarResult, result: Result) -> SidecarResult:
+        light = result.estimate
+        if light is None or plan.target is None:
+            return replace(plan, error=result.error)
+        try:
+            if light.space.rendered:
+                raise GreycardError("holds rendered pixels, not sensor values; `greycard balance` corrects it")
+            if any(_FOUR_COLOURS in note for note in light.notes):
+                raise GreycardError("its sensor has four colours, for which no editor's numbers are known")
+            edit = self._write(plan.path, plan.target, light)
+        except GreycardError as error:
+            return replace(plan, error=cause_of(error, str(plan.path)))
+        return replace(plan, estimate=light, setting=edit.setting, notes=edit.notes, kept=edit.why_kept)
+
+    def _write(self, photo: Path, target: Path, light: Estimate) -> Edit:
+        neutral = adjusted_white(light.white, light.space, self.strength, self.warmth_mired, light.as_shot)
+        if suffix_of(target) == ".dng":
+            if os.path.lexists(target) and not self.overwrite:
+                return Edit("", why_kept="the copy exists; pass --overwrite to replace it")
+            return write_copy(photo, target, neutral, overwrite=self.overwrite)
+        if self.editor == "darktable":
+            return edit_file(target, partial(darktable.edit, neutral=neutral))
+        # The editor turns its numbers into gains by the file's matrix, and knows nothing of a calibration.
+        xyz, notes = self._light_xyz(neutral, read_photo(photo, long_side=64).space if self.calibrated else light.space)
+        if self.editor == "lightroom":
+            edit = edit_file(target, partial(lightroom.edit, xyz=xyz, photo=photo, overwrite=self.overwrite))
+            return replace(edit, notes=edit.notes + notes)
+        observer = _OBSERVERS[self.editor]
+        return edit_file(target, partial(rawtherapee.edit, xyz=xyz, observer=observer, overwrite=self.overwrite))
+
+    def _light_xyz(self, neutral: np.ndarray, camera: Space) -> tuple[np.ndarray, tuple[str, ...]]:
+        if self.profile is not None and self.profile.fits(camera.name):
+            return self.profile.calibration.light_xyz(neutral), ()
+        if camera.rgb_from_xyz is None:
+            raise GreycardError("its camera has no known colour matrix, so a light has no temperature")
+        notes = () if self.profile is None else (f"the profile is for {self.profile.camera_name}, so it was not used",)
+        return np.linalg.solve(camera.rgb_from_xyz, neutral), notes

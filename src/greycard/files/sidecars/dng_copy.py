@@ -1,5 +1,6 @@
 """A copy of a DNG whose "as shot" light is a new one. Every editor starts from that."""
 
+import mmap
 import shutil
 import struct
 from pathlib import Path
@@ -9,12 +10,14 @@ import numpy as np
 
 from greycard.errors import FileError, GreycardError
 from greycard.files.atomic import atomic_path
-from greycard.files.sidecars.edit import HAND_SET, LARGEST_BYTES, Edit
+from greycard.files.ifd import BYTE, RATIONAL, Directory
+from greycard.files.raw.dng import VERSION
+from greycard.files.sidecars.edit import HAND_SET, Edit
 from greycard.files.sidecars.lightroom import CRS, is_hand_set
 from greycard.files.sidecars.xmp import Packet
+from greycard.files.stills import blamed
 
 _XMP, _AS_SHOT_NEUTRAL, _AS_SHOT_WHITE_XY = 700, 50728, 50729
-_BYTE, _RATIONAL = 1, 5
 _DENOMINATOR = 1_000_000
 
 
@@ -26,48 +29,37 @@ def write_copy(source: Path, target: Path, neutral: np.ndarray, *, overwrite: bo
     """
     neutral = neutral / neutral.max()
     setting = "as-shot neutral {:.4f}, {:.4f}, {:.4f}".format(*neutral)
+    with blamed(source), source.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        tags = Directory.first(data)
+        if VERSION not in tags:
+            raise GreycardError("is not a DNG")
+        layout, room = tags.layout, tags.layout.offset.size
+        entries = {
+            tag: data[at.pointer + room - layout.entry.size : at.pointer + room] for tag, at in tags.entries.items()
+        }
+        link, xmp = data[tags.end : tags.end + room], tags.content(_XMP)
     try:
-        with source.open("rb") as file:
-            order, entries, link = _first_directory(file)
-            packet = Packet(_xmp(file, order, entries))
-    except OSError as error:
-        raise FileError(source, f"cannot be read: {error.strerror}") from error
+        packet = Packet(xmp)
     except GreycardError as error:
         raise FileError(source, f"its XMP {error}") from error
-    except (KeyError, struct.error) as error:
-        raise FileError(source, "cannot be copied: it is damaged, or a 64-bit DNG") from error
     if is_hand_set(packet) and not overwrite:
         return Edit(setting, why_kept=HAND_SET)
     fractions = [number for value in neutral for number in (max(round(value * _DENOMINATOR), 1), _DENOMINATOR)]
-    values = {_AS_SHOT_NEUTRAL: (_RATIONAL, 3, struct.pack(f"{order}6I", *fractions))}
+    values = {_AS_SHOT_NEUTRAL: (RATIONAL, 3, struct.pack(f"{layout.order}6I", *fractions))}
     if is_hand_set(packet) or (packet.get(CRS, "WhiteBalance") or "As Shot") != "As Shot":
         xmp = packet.updated(CRS, "crs", {"WhiteBalance": "As Shot"})
-        values[_XMP] = (_BYTE, len(xmp), xmp)
+        values[_XMP] = (BYTE, len(xmp), xmp)
     entries.pop(_AS_SHOT_WHITE_XY, None)  # A file may hold only one of the two.
     with atomic_path(target, overwrite=overwrite) as temporary:
         shutil.copyfile(source, temporary)
-        with temporary.open("r+b") as file:
+        with temporary.open("r+b") as copy:
             for tag, (kind, count, content) in values.items():
-                entries[tag] = struct.pack(f"{order}HHII", tag, kind, count, _append(file, content))
-            directory = struct.pack(f"{order}H", len(entries)) + b"".join(entries[tag] for tag in sorted(entries))
-            position = _append(file, directory + link)
-            file.seek(4)
-            file.write(struct.pack(f"{order}I", position))
+                entries[tag] = layout.entry.pack(tag, kind, count, _append(copy, content))
+            directory = layout.count.pack(len(entries)) + b"".join(entries[tag] for tag in sorted(entries))
+            position = _append(copy, directory + link)
+            copy.seek(room)  # Where the header points to the first directory.
+            copy.write(layout.offset.pack(position))
     return Edit(setting)
-
-
-def _first_directory(file: BinaryIO) -> tuple[str, dict[int, bytes], bytes]:
-    """Return the byte order, the entries by tag, and the link to the next directory."""
-    order = {b"II*\0": "<", b"MM\0*": ">"}[file.read(4)]
-    file.seek(*struct.unpack(f"{order}I", file.read(4)))
-    entries = [file.read(12) for _ in range(*struct.unpack(f"{order}H", file.read(2)))]
-    return order, {struct.unpack(f"{order}HHII", entry)[0]: entry for entry in entries}, file.read(4)
-
-
-def _xmp(file: BinaryIO, order: str, entries: dict[int, bytes]) -> bytes:
-    _, _, count, position = struct.unpack(f"{order}HHII", entries.get(_XMP, bytes(12)))
-    file.seek(position)
-    return file.read(min(count, LARGEST_BYTES)) if count > 4 else b""
 
 
 def _append(file: BinaryIO, content: bytes) -> int:
