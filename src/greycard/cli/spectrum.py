@@ -77,7 +77,7 @@ def command(
     report = Report()
     for family, probability in recovery.families.items():
         report.line(f"{probability:4.0%}  {printable(family)}")
-    for line in (*recovery.notes, f"Wrote {', '.join(map(str, written))}"):
+    for line in (*(f"note: {note}" for note in recovery.notes), f"wrote {', '.join(map(str, written))}"):
         report.line(printable(line))
 
 
@@ -112,7 +112,7 @@ def _patches(values: list[str], grid: str | None) -> dict[str, Any]:
         name, _, where = (part.strip() for part in value.partition("="))
         if not name or not where or name in patches:
             raise GreycardError(f"--patch takes NAME=WHERE with a name of its own, as wall=120,80,40,40, not {value!r}")
-        (patches[name],) = parse_regions([f"grey={where}"]).values()  # Any kind would do: only the place is kept.
+        (patches[name],) = parse_regions([f"grey={where}"])["grey"]  # Any kind would do: only the place is kept.
     if grid is None:
         return patches
     counts = re.fullmatch(r"([1-9]\d?)\s*[x×]\s*([1-9]\d?)", grid.strip().lower())

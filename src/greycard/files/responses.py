@@ -26,9 +26,8 @@ def read_responses(
     columns = [column for name in channel_names if (column := short.column(_short(name))) is not None]
     if len(set(columns)) < channels:
         columns = table.numeric_columns()
-        if len(columns) > channels and not table.header:
-            counts_rows = np.array_equal(table.numbers(columns[:1])[:, 0], np.arange(len(table.rows)) + 1)
-            columns = columns[counts_rows:]
+        if len(columns) > channels and not table.header and table.numbers_rows(columns[0]):
+            columns = columns[1:]
         columns = [column for column in columns if not (table.header and _LABEL.fullmatch(table.header[column]))]
     if len(columns) != channels:
         wanted = f" ({', '.join(channel_names)})" if channel_names else ""

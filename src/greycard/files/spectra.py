@@ -102,7 +102,7 @@ def _from_table(table: Table) -> Spectra:
     for column in named[:1] + numeric[:2]:  # A column of row numbers may come first.
         sample = table.select(index for index, row in enumerate(table.rows) if is_number(row[column]))
         if _are_wavelengths(sample.numbers([column])[:, 0], ordered=column not in named):
-            others = [other for other in numeric if other > column or (other < column and not _counts(table, other))]
+            others = [other for other in numeric if other != column and not (other == 0 and table.numbers_rows(0))]
             if not others:
                 raise ValueError("there are wavelengths, but no column of values")
             names = tuple(table.header[other] for other in others) if table.header else ()
@@ -120,10 +120,6 @@ def _from_table(table: Table) -> Spectra:
 
 def _without_unit(cell: str) -> str:
     return cell[:-2].rstrip() if cell[-2:].lower() == "nm" and is_number(cell[:-2].rstrip()) else cell
-
-
-def _counts(table: Table, column: int) -> bool:
-    return bool((np.diff(table.numbers([column])[:, 0]) == 1).all())
 
 
 def _are_wavelengths(values: np.ndarray, *, ordered: bool) -> bool:

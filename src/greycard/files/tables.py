@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from math import isfinite, nan
 from os import PathLike
 from pathlib import Path
@@ -26,6 +27,7 @@ _GROUPED = {
     for mark, group in (".,", ",.")
 }
 _EITHER_MARK = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _UNIT = re.compile(r"|[(\[].*[)\]]|nm|%|-|a\.?u\.?", re.IGNORECASE)
 
 
@@ -61,6 +63,10 @@ class Table:
         """Return the columns that mostly hold numbers."""
         return _numeric_columns(self.rows)
 
+    def numbers_rows(self, column: int) -> bool:
+        """Whether a column of numbers only counts the rows, from 0 or from 1."""
+        return set(self.numbers([column])[:, 0] - np.arange(len(self.rows))) in ({0}, {1})
+
     def select(self, rows: Iterable[int]) -> "Table":
         """Return the table with only these rows."""
         chosen = list(rows)
@@ -79,19 +85,24 @@ class Table:
             cell, name = self.rows[row][column], self.header[column] if self.header else ""
             cause = f"{cell!r} is not a finite number" if cell else "the value is missing"
             if _EITHER_MARK.fullmatch(cell):
-                cause = f"the comma in {cell!r} may mark decimals or thousands; save numbers with a decimal point"
+                cause = f"{cell!r} may have a decimal or a thousands mark; save it as plain comma-separated numbers"
             raise FileError(self.path, f"line {self.lines[row]}, column {name or column + 1}: {cause}")
         return values
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        """The mark that the table's unambiguous numbers use; None if only 1,234 and its like have one."""
-        columns = self.numeric_columns()
-        for cell in (row[column] for row in self.rows for column in columns):
+        """The mark that the table's unambiguous numbers use; None if 1,234 or 1.234 could be read either way."""
+        columns = [[row[column] for row in self.rows] for column in self.numeric_columns()]
+        for cell in chain(*columns):
             marks = re.findall("[.,]", cell)
             if marks and marks.count(marks[-1]) == 1 and is_number(cell) and not _EITHER_MARK.fullmatch(cell):
                 return marks[-1]
-        return "," if self.separator == ";" and any("," in row[i] for row in self.rows for i in columns) else None
+        marked = [column for column in columns if any(map(_EITHER_MARK.fullmatch, column))]
+        if self.separator != "," and any(re.fullmatch(r"\d{3}", cell) for cell in chain(*marked)):
+            return None  # 987 above 1.044 looks like thousands.
+        if any("," in cell for cell in chain(*marked)):
+            return "," if self.separator == ";" else None
+        return "."
 
 
 def is_number(cell: str) -> bool:
@@ -138,7 +149,7 @@ def read_table(path: str | PathLike[str]) -> Table:
 
 
 def as_table(cells: Table) -> Table:
-    """Find the header among the rows of `read_cells`, and drop titles, comments and empty margins."""
+    """Find the header among the rows of `read_cells`, and drop titles, comments, totals and empty margins."""
     header_row, first = _find_header(cells.rows)
     header = [] if header_row is None else cells.rows[header_row]
     body = cells.select(
@@ -146,6 +157,8 @@ def as_table(cells: Table) -> Table:
         for index, row in enumerate(cells.rows[first:], first)
         if row != header and not (row[0].startswith("#") and not any(map(is_number, row[1:])))
     )
+    while body.rows and _SUMMARY.fullmatch(body.rows[-1][0]):
+        body = replace(body, rows=body.rows[:-1], lines=body.lines[:-1])
     if not body.rows:
         raise FileError(cells.path, "has no rows of data")
     width = len(header) or Counter(map(len, body.rows)).most_common(1)[0][0]
@@ -164,7 +177,7 @@ def _plain(name: str) -> str:
 def _split(text: str, separator: str) -> dict[int, list[str]]:
     """Return the rows that are not blank, by line."""
     if separator == " ":
-        text = re.sub(r"(?m)^(#?)[ \t]*", r"\1", text).replace("\t", " ")
+        text = re.sub(r"(?m)^ *# *", "#", text)
     reader, rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), {}
     for cells in reader:
         row = [cell.strip() for cell in cells]
@@ -180,7 +193,9 @@ def _fitness(sample: str, separator: str) -> tuple[int, int]:
     rows = [row for row in _split(sample, separator).values() if len(row) > 1]
     if separator == " ":  # Names hold spaces too, so only rows of numbers count.
         rows = [row for row in rows if all(is_number(cell) and cell[-1] != "," for cell in row[1:])]
-        rows = [] if re.search(r"\d[;|]", sample) else [row for row in rows if "," not in row[0]]
+        rows = [row for row in rows if is_number(row[0]) or "," not in "".join(row)]
+        if re.search(r"\d *[;|\t]", sample) or any(row[0].endswith(",") for row in rows):
+            return 0, 0
     return sum(is_number(cell) for row in rows for cell in row), len(rows)
 
 
@@ -215,7 +230,7 @@ def _find_header(rows: list[list[str]]) -> tuple[int | None, int]:
 def _number(cell: str, decimal_mark: str | None) -> float:
     """Return the value of a cell, or NaN if it is not a finite number."""
     try:
-        value = float(cell if decimal_mark != "," else _respelled(cell, decimal_mark))
+        value = float(cell if decimal_mark == "." else _respelled(cell, decimal_mark))
     except ValueError:
         try:
             value = float(_respelled(cell.removesuffix("%").rstrip(), decimal_mark)) / (100 if "%" in cell else 1)
@@ -225,10 +240,10 @@ def _number(cell: str, decimal_mark: str | None) -> float:
 
 
 def _respelled(cell: str, decimal_mark: str | None) -> str:
-    """Spell a number as Python does, unless its comma is ambiguous."""
+    """Spell a number as Python does, unless its mark is ambiguous."""
     cell = cell.replace("−", "-")
     if decimal_mark is None and _EITHER_MARK.fullmatch(cell):
-        return cell
+        raise ValueError(cell)
     if _GROUPED[decimal_mark or "."].fullmatch(cell):
         cell = re.sub(rf"[^-\d{decimal_mark or '.'}]", "", cell)
     return cell.replace(",", ".")

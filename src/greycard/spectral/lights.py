@@ -12,8 +12,10 @@ from greycard.spectral.spectra import Spectra
 
 # No set of measured lamps is complete. A light may differ from them by a smooth factor, whose
 # Legendre terms have these SDs, and by a share of its power at each wavelength.
-_SMOOTH_SDS = (0.08, 0.05, 0.03)
+_SMOOTH_SDS = (0.07, 0.04, 0.03, 0.03, 0.03)
 _ROUGH_SHARE = 0.03
+# A lamp with peaks is a blend of emitters, whose makers vary the blend: it may differ this much more.
+_BLEND_FREEDOM, _CLEAR_PEAKS = 2.0, 0.25
 _WIDEST_GROUP = 0.25  # RMS distance from the group's mean, for spectra of mean 1.
 _MOST_GROUPS = 6
 
@@ -104,7 +106,10 @@ def _frame(shapes: np.ndarray, dimension: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the frame and the residual SD of one group."""
     mean = shapes.mean(axis=0)
     legendre = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(mean)), len(_SMOOTH_SDS)).T[1:]
-    smooth = np.array(_SMOOTH_SDS)[:, None] * mean * (legendre - (legendre * mean).mean(axis=1, keepdims=True))
+    peaks = mean - np.polynomial.Legendre.fit(np.arange(len(mean)), mean, min(3, len(mean) - 1)).linspace(len(mean))[1]
+    freedom = 1 + _BLEND_FREEDOM * min(peaks.std() / _CLEAR_PEAKS, 1) ** 2
+    tilts = mean * (legendre - (legendre * mean).mean(axis=1, keepdims=True))
+    smooth = freedom * np.array(_SMOOTH_SDS)[:, None] * tilts
     offsets = np.vstack([(shapes - mean) / np.sqrt(max(len(shapes) - 1, 1)), smooth])
     # Components are taken relative to the mean, so that they stay small where the power is near zero.
     scale = np.sqrt(mean)
@@ -112,4 +117,4 @@ def _frame(shapes: np.ndarray, dimension: int) -> tuple[np.ndarray, np.ndarray]:
     mixing = np.linalg.svd(relative, full_matrices=False).U.T[:dimension]
     axes = np.pad(mixing @ offsets, ((0, dimension - len(mixing)), (0, 0)))
     left_out = np.maximum((offsets**2).sum(axis=0) - (axes**2).sum(axis=0), 0)
-    return np.vstack([mean, axes]), np.sqrt(left_out + (_ROUGH_SHARE * mean) ** 2)
+    return np.vstack([mean, axes]), np.sqrt(left_out + (freedom * _ROUGH_SHARE * mean) ** 2)

@@ -60,6 +60,9 @@ class Target:
         log_prior = self.prior.log_heights[self.parts, None] - 0.5 * self.precision @ coordinates**2
         return log_prior + self.log_likelihood(coordinates)
 
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Target, (self.prior, self.likelihood, self.free_intensity, self.parts)  # Without the cached function.
+
     def _weights(self, coordinates: np.ndarray) -> np.ndarray:
         return np.concatenate([np.ones_like(coordinates[:, :1]), coordinates[:, : self.prior.dimension]], axis=1)
 

@@ -60,6 +60,14 @@ class LightSamples:
         return np.bincount(self.parts, self.probabilities, minlength=len(self.target.parts))
 
     @property
+    def family_probabilities(self) -> dict[str, float]:
+        """The most probable first."""
+        totals = dict.fromkeys(self.target.prior.families, 0.0)
+        for family, probability in zip(self.target.prior.families, self.part_probabilities.tolist(), strict=True):
+            totals[family] += probability
+        return dict(sorted(totals.items(), key=lambda item: -item[1]))
+
+    @property
     def strangeness(self) -> float:
         """How many SDs the mean of the most probable part lies from its prior's."""
         part = np.argmax(self.part_probabilities)

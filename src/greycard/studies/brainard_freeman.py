@@ -22,7 +22,7 @@ _PRIOR_VARIANCES = (0.01, 0.03, 0.1, 0.25, 0.5, 1.0, 2.0)
 
 
 def product_minima() -> dict[str, np.ndarray]:
-    """Return the (e, s) of least risk under each loss. The peak of e's marginal is flat, so it needs a finer lattice."""
+    """Return the (e, s) of least risk under each loss. The marginal of e has a flat peak: it needs more nodes."""
     even, fine = product_posterior(), product_posterior(nodes=(2000, 200))
     return {name: best_estimate(*(fine if name == "Asymmetric" else even), loss) for name, loss in LOSSES.items()}
 

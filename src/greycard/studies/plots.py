@@ -38,7 +38,7 @@ def recovery_figure(recovery: Recovery) -> Figure:
     surfaces = recovery.surfaces
     shown = min(len(surfaces.values), _MOST_SURFACES)
     rows = -(-shown // _SURFACES_A_ROW)
-    notes = [fill(printable(note), 135) for note in recovery.notes]
+    notes = [fill(printable(f"{note[:1].upper()}{note[1:]}."), 135) for note in recovery.notes]
     if shown < len(surfaces.values):
         notes.append(f"The first {shown} of {len(surfaces.values)} surfaces are shown.")
     caption = "\n".join(notes)

@@ -19,6 +19,7 @@ from greycard.spectral.spectra import Spectra
 from greycard.workflows.spectral_inputs import ANY_LIGHT, as_families, as_sensor, as_surfaces, fitted, surface_prior
 
 LIGHTS_FOR_SURFACES = 256
+_SURE_FAMILY = 0.9
 _FEWEST_SAMPLES = 30
 _WORST_MISFIT = 3.0
 _STRANGEST_LIGHT = 6.0
@@ -84,9 +85,7 @@ class Recovery:
     @property
     def families(self) -> dict[str, float]:
         """The probability of each family of lights, the most probable first."""
-        names, of_parts = np.array(self.samples.target.prior.families), self.samples.part_probabilities
-        totals = {str(name): float(of_parts[names == name].sum()) for name in names}
-        return dict(sorted(totals.items(), key=lambda item: -item[1]))
+        return self.samples.family_probabilities
 
     @property
     def sampling_error(self) -> float:
@@ -188,9 +187,9 @@ def recover(
     notes = doubts(drawn, len(sensors))
     if (misfit := likelihood.misfit(drawn.mean * intensity / unit)) > _WORST_MISFIT:
         notes += (
-            f"The responses lie {misfit:.0f} SDs from the best fit, so do not trust the result. Check that they are "
-            "linear, without a black level or white balance, and in the order of the sensor's channels"
-            + ("." if chart is None else " and of the chart's patches."),
+            f"the responses lie {misfit:.0f} SDs from the best fit, so do not trust the result: check that they are "
+            "linear, without a black level or white balance, that channels and a chart's patches are in order, "
+            "and that the prior allows the light",
         )
     if chart is not None:
         known = partial(np.tile, surfaces.curves, (3, 1, 1))
@@ -203,10 +202,12 @@ def recover(
 
 def doubts(drawn: LightSamples, channels: int) -> tuple[str, ...]:
     """Return the warnings that belong beside a recovered spectrum."""
-    count = "Three channels do" if channels == 3 else "One channel does" if channels == 1 else f"{channels} channels do"
-    notes = [f"{count} not determine a spectrum: the fine detail comes from the prior, and the band shows the doubt."]
+    count = "three channels do" if channels == 3 else "one channel does" if channels == 1 else f"{channels} channels do"
+    notes = [f"{count} not determine a spectrum: the fine detail comes from the prior, and the band shows the doubt"]
+    if max(drawn.family_probabilities.values()) < _SURE_FAMILY:
+        notes.append("the family is in doubt, so the mean curve blends kinds of lamp, and its peaks may not be there")
     if drawn.effective_count < _FEWEST_SAMPLES:
-        notes.append("Few samples carry the result, so its band is rough: draw more samples, or allow more noise.")
+        notes.append("few samples carry the result, so its band is rough: draw more samples, or allow more noise")
     if drawn.strangeness > _STRANGEST_LIGHT:
-        notes.append("The light is unlike any in the prior, so its band is too narrow: allow more kinds of light.")
+        notes.append("the light is unlike any in the prior, so its band is too narrow: allow more kinds of light")
     return tuple(notes)

@@ -107,7 +107,7 @@ def recover_photo(
     each = surface_prior(surfaces, prior, None)
     find_surfaces = partial(reflectances, responses, under, sensors, each, noise_sd, credible)
     if names:
-        caveats += ("The exposure is unknown, so the level of each reflectance is less sure than its shape.",)
+        caveats += ("the exposure is unknown, so the level of each reflectance is less sure than its shape",)
     found = Recovery(drawn, as_loss(loss), credible, float(factors.mean()), find_surfaces, notes=doubts(drawn, 3))
     return found.named(names, caveats + light.notes)
 
@@ -137,11 +137,11 @@ def _sensor_of(space: Space, sensor: Any) -> Spectra:
 def _caveats(space: Space, sensor: Any) -> tuple[str, ...]:
     if space.rendered:
         return (
-            "The photo was white balanced before, so this is a light that would give the cast that remains, "
-            "not the light of the scene. Use the raw file for that.",
+            "the photo was white balanced before, so this is a light that would give the cast that remains, "
+            "not the light of the scene, for which use the raw file",
         )
     if sensor is None and space.sensitivities is None:
-        return ("The camera's sensitivities are unknown, so the CIE observer stands in for them.",)
+        return ("the camera's sensitivities are unknown, so the CIE observer stands in for them",)
     return ()
 
 
