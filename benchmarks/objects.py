@@ -78,7 +78,7 @@ def fairness(data: Path, photos: Iterator[Scene]) -> None:
         sensor, truth = rng.choice(cameras), uv_from_white(light, camera)
         lamp_uv = uv_from_rgb(np.maximum(lamps @ sensor.T, 1e-9))
         lamp = lamps[rng.choice(np.argsort(np.linalg.norm(lamp_uv - truth, axis=1))[:10])]
-        for tone in TONES:
+        for tone in TONES * 2:
             reflected = (rng.choice(skin.curves[tones == tone]) * lamp) @ sensor.T / (sensor @ lamp)
             colour = white_from_uv(truth + uv_from_rgb(reflected), camera) * reflected[1]
             level = min(np.percentile(image[..., 1], 97), 55000 / colour.max())
@@ -204,8 +204,14 @@ def automatic_regions(photos: Iterator[Scene]) -> None:
                 marked = greycard.estimate(image, space=camera, regions={kind: mask}).white
                 errors[kind].append(angle_deg([alone, marked], light))
     print_table(
-        ["Found by colour and texture", "Photos", "Scene alone (°)", "With the object (°)"],
-        [[kind, len(values), *np.mean(values, axis=0)] for kind, values in sorted(errors.items())],
+        [
+            "Found by colour and texture",
+            "Photos",
+            "Scene alone (°)",
+            "With the object (°)",
+            "Standard error of the change",
+        ],
+        [[kind, len(e), *np.mean(e, axis=0), np.diff(e).std() / np.sqrt(len(e))] for kind, e in sorted(errors.items())],
     )
 
 

@@ -15,9 +15,9 @@ from greycard.spectral.objects import ARRAYS, WAVELENGTHS_NM, ObjectPrior
 from greycard.spectral.spectra import Spectra
 
 TONES = ("very_light", "light", "intermediate", "tan", "brown", "dark")
-# A class in the middle is propped up by neighbours on both sides, so equal weights would favour it. These give
-# every class about the same error on training skin placed in training scenes.
-TONE_WEIGHTS = np.array([2.5, 1.0, 1.0, 1.0, 1.5, 1.25])
+# Very light skin is the least saturated and brown the most. The classes between them prop each other up, so equal
+# weights would favour those. These give every class the same error on training skin placed in training scenes.
+TONE_WEIGHTS = np.array([3.0, 1.0, 1.0, 1.0, 3.0, 1.0])
 # One person gave several neighbouring readings, so whole runs of readings are held out.
 RUN_LENGTH, HELD_OUT_EVERY = 100, 4
 

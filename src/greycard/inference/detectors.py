@@ -11,12 +11,12 @@ import numpy as np
 
 from greycard.errors import FileError, GreycardError
 
-MOST_FACES = 16
+MOST_FACES = 40
 
 _CASCADE = "haarcascade_frontalface_alt2.xml"
 _WINDOW = 20
 _SCALE_STEP = 1.2
-_MOST_CANDIDATES = 24
+_MOST_CANDIDATES = 56
 _CLOSE_FACE, _CLOSE_SIDE = 44, 72  # A candidate's size in its close-up, and the close-up's.
 _CLOSE_STEP = 1.1
 _LEAST_VOTES = 12

@@ -15,6 +15,7 @@ _LEAST_SIDE = 72
 _SEARCH_ROWS = 240
 _SEARCH_PIXELS = (_SEARCH_ROWS**2, 3 * _SEARCH_ROWS**2)
 _YUNET_PIXELS = 480 * 320
+_LEVELS = 16384
 _LEAST_COLOUR_SPREAD = 0.015
 
 # Where skin is sampled: (x, y, half width, half height), from midway between the eyes, in units of their distance.
@@ -58,22 +59,24 @@ def has_colour(photo: Photo, box: Box) -> bool:
 
 def _normalised(photo: Photo, step: int) -> np.ndarray:
     """Return every `step`th pixel as uint8 RGB with the cast removed and a middling exposure."""
-    stored = np.empty((*photo.pixels[::step, ::step].shape[:2], 3), photo.pixels.dtype)
+    kind = np.float32 if photo.pixels.dtype.kind == "f" else photo.pixels.dtype
+    stored = np.empty((*photo.pixels[::step, ::step].shape[:2], 3), kind)
     for channel in range(3):  # Several times faster than one copy of all three.
         stored[..., channel] = photo.pixels[::step, ::step, channel]
-    sample = photo.space.decode(np.ascontiguousarray(stored[::8, ::8])).reshape(-1, 3)
-    sample = np.maximum(sample[np.isfinite(sample.sum(axis=1))], 0)
-    white = np.maximum(np.sqrt(np.square(sample, dtype=np.float64).sum(axis=0) / max(len(sample), 1)), 1e-12)
+    sample = np.maximum(stored[::8, ::8][np.isfinite(stored[::8, ::8]).all(axis=-1)], 0)
+    if not sample.any():
+        return np.zeros(stored.shape, np.uint8)
+    white = np.sqrt(np.square(photo.space.decode(sample[None])[0], dtype=np.float64).mean(axis=0))
     if stored.dtype == np.uint8:
-        levels = photo.space.decode(np.arange(256, dtype=np.uint8).repeat(3).reshape(1, 256, 3))
-        return cv2.LUT(stored, _compressed(levels, white))
-    return _compressed(photo.space.decode(stored), white)
-
-
-def _compressed(linear: np.ndarray, white: np.ndarray) -> np.ndarray:
-    """Map linear light to uint8 by a curve that never clips, so that a lit face in a dark room keeps its features."""
-    relative = cv2.transform(np.clip(np.nan_to_num(linear), 0, 1e12), np.diag(1 / white))
-    return cv2.convertScaleAbs(cv2.sqrt(relative / (relative + 2)), alpha=255)
+        levels = np.arange(256, dtype=np.uint8)
+    else:  # A table over the values in use is much faster than the curves on every pixel.
+        top = float(sample.max())
+        levels = np.linspace(0, top, _LEVELS).astype(stored.dtype)
+        stored = cv2.addWeighted(stored, 65535 / top, stored, 0, 0, dtype=cv2.CV_16U)
+    relative = np.maximum(photo.space.decode(levels[None, :, None]).reshape(1, -1, 1), 0) / np.maximum(white, 1e-30)
+    # This curve never clips, so a lit face in a dark room keeps its features.
+    table = (255 * np.sqrt(relative / (relative + 2))).astype(np.uint8)
+    return cv2.LUT(stored, table.repeat(256**stored.itemsize // len(levels), axis=1))
 
 
 def _skin(face: Face, fraction: np.ndarray) -> Area:

@@ -13,6 +13,7 @@ _DEGREES_OF_FREEDOM = 8
 # What a supposed object may be instead: something colourless, such as a statue or a print, or anything at all.
 _OTHER_SHARES = np.array([0.02, 0.04])
 _OTHER_SDS = np.array([0.08, 0.35])
+_PAINT_DENSITY = 0.15  # Paint and coloured spotlights may have any colour. This bounds what one object can prove.
 # Objects in one photo share their errors (the lamp, the camera, the tone curve), and may be the same one twice.
 _SHARED_ERROR = 0.4
 # How far a light may lie from where the space puts it.
@@ -62,7 +63,7 @@ class ObjectEvidence:
         shares = (1 - _OTHER_SHARES.sum()) * looks.shares
         return (
             (groups.reshape(-1, len(shares)) @ shares).reshape(-1, count),
-            (others.reshape(-1, len(_OTHER_SHARES)) @ _OTHER_SHARES).reshape(-1, count),
+            (others.reshape(-1, len(_OTHER_SHARES)) @ _OTHER_SHARES).reshape(-1, count) + _PAINT_DENSITY,
         )
 
     def __call__(self, uv: np.ndarray) -> np.ndarray:

@@ -121,7 +121,10 @@ def tables(trials: int = TRIALS) -> str:
 
 def reproduce(folder: Path, *, overwrite: bool = False) -> str:
     """Write Figures 1, 2 and 4 to 10 and the tables into `folder`, and return the tables' text."""
-    pictures, report = {folder / f"figure-{number}.png": draw for number, draw in FIGURES.items()}, folder / "tables.md"
+    pictures, report = (
+        {folder / f"figure-{number}.png": draw for number, draw in FIGURES.items()},
+        folder / "results.md",
+    )
     refuse_existing([*pictures, report], overwrite=overwrite)
     for path, draw in pictures.items():
         save_figure(draw(), path, overwrite=overwrite)
