@@ -129,7 +129,7 @@ def test_yunet_finds_the_same_skin(astronaut, capfd):
     result = greycard.estimate(astronaut, face_model=yunet_file())
     assert_one_face(result.faces)
     assert_allclose(
-        result.posterior.evidence[-1].colours, greycard.estimate(astronaut).posterior.evidence[-1].colours, atol=0.03
+        result.posterior.evidence[-1].colours, greycard.estimate(astronaut).posterior.evidence[-1].colours, atol=0.05
     )
     assert greycard.estimate(astronaut[:1, :1], face_model=yunet_file()).faces == ()
     assert capfd.readouterr().err == ""

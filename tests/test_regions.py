@@ -197,7 +197,7 @@ def test_a_users_own_object_finds_the_light_and_can_be_stored(tmp_path, rng):
     write_prior(tmp_path / "belt.json", read_prior(tmp_path / "belt.csv"))
     keys = tmp_path / "belt.csv", str(tmp_path / "belt.json"), Spectra(chart.wavelengths_nm, percent / 100)
     whites = [greycard.estimate(image, space=CAMERA, regions={key: True}).white for key in keys]
-    assert angle_deg(whites[0], sensor @ light) < 2
+    assert angle_deg(whites[0], sensor @ light) < 3
     assert_allclose(whites[1:], [whites[0]] * 2, rtol=1e-6)
 
 

@@ -29,6 +29,7 @@ _SIGMA_POINTS = np.sqrt(2) * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
 _FITS_WITHIN_SDS, _LEAST_FIT = 3, 0.02
 _ALIKE_UV = 0.03
 _SURE = 0.8
+_MOST_NAMED = 5
 # Objects with few spectra would otherwise make clusters with no width.
 _SHADING, _COLOUR_NOISE = (0.8, 1.25), 0.02
 
@@ -179,8 +180,10 @@ def classification(
     """Name the shares, and say whether any light fits and which cannot be told from the winner."""
     centres = chroma_of(lights.spectra, sensitivities_of(estimate.space))
     fits = shows_light(estimate) and _any_fits(_posterior_of(estimate), centres, _placement_sd(estimate.space))
+    twins = np.flatnonzero(np.linalg.norm(centres - centres[np.argmax(shares)], axis=-1) < _ALIKE_UV)
+    if distances is not None:  # The nearest cluster takes all, even by a margin that means nothing.
+        shares = np.isin(np.arange(len(shares)), twins) / len(twins)
     best = int(np.argmax(shares))
-    twins = np.flatnonzero(np.linalg.norm(centres - centres[best], axis=-1) < _ALIKE_UV)
     alike = tuple(lights.names[index] for index in twins if index != best)
     notes = list(estimate.notes)
     if not shows_light(estimate):
@@ -190,7 +193,8 @@ def classification(
             f"none of the lights fits: the photo's is near {estimate.cct_kelvin:.0f} K, Duv {estimate.duv:+.3f}"
         )
     elif alike:
-        notes.append(f"the camera cannot tell {lights.names[best]} from {', '.join(map(str, alike))}")
+        others = alike if len(alike) <= _MOST_NAMED else [f"{len(alike)} others"]
+        notes.append(f"the camera cannot tell {lights.names[best]} from {', '.join(map(str, others))}")
     if estimate.space.rgb_from_xyz is None and estimate.space.sensitivities is None:
         notes.append("the camera has no matrix, so the colours of the lights are guesses")
 

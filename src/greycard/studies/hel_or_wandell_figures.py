@@ -62,7 +62,9 @@ def one_surface() -> Figure:
     panels = figure.subplot_mosaic("abdf\naceg")
     surface = scene.measured_skin()[3]
     _curves(panels["a"], surface, "a) Surface", "Reflectance")
-    for name, light, (source, signal, output) in zip(_A_AND_C, scene.lights(*_A_AND_C), ("bdf", "ceg"), strict=True):
+    for name, light, (source, signal, output) in zip(
+        _A_AND_C, scene.lights(*_A_AND_C), map(list, ("bdf", "ceg")), strict=True
+    ):
         _curves(panels[source], light, f"{source}) Light {name}", "Relative power")
         _curves(panels[signal], light * surface, f"{signal}) Colour signal", "Relative power")
         panels[output].bar(list("RGB"), scene.camera() @ (light * surface), color=_CHANNEL_COLOURS)
