@@ -1,0 +1,50 @@
+"""OpenEXR. Other channels, other parts and the header are written back as they came."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import OpenEXR
+
+from greycard.colorimetry.curves import LINEAR
+from greycard.colorimetry.spaces import D65_XY, LINEAR_SRGB, xy_from_xyz
+from greycard.errors import GreycardError
+from greycard.files import icc
+from greycard.files.picture import Picture, Request
+
+
+def read(path: Path, request: Request) -> Picture:
+    for part in OpenEXR.File(str(path), header_only=True).parts:
+        first, last = part.header["dataWindow"]
+        request.check_size(int(last[1]) - int(first[1]) + 1, int(last[0]) - int(first[0]) + 1)
+    file = OpenEXR.File(str(path))
+    if not file.parts:
+        raise GreycardError("is truncated or damaged: its pixels cannot be read")
+    channels = file.channels()
+    colours = [name for name, channel in channels.items() if channel.pixels.ndim == 3]
+    names = [name for name in ("RGBA", "RGB", *colours, "Y") if name in channels and "RY" not in channels]
+    if not names or channels[names[0]].pixels.dtype.kind != "f":
+        raise GreycardError(f"has no floating-point R, G and B channels, only {', '.join(channels)}")
+    pixels = np.atleast_3d(channels[names[0]].pixels)  # The file's own array: a correction changes it in place.
+    primaries = file.header().get("chromaticities")
+    picture = Picture(
+        pixels, "exr", icc.space_from_primaries("chromaticities", primaries, LINEAR) if primaries else LINEAR_SRGB
+    )
+    more = len(channels) > 1 or len(file.parts) > 1
+    return replace(picture, native=file, native_names=("further channels and parts",) if more else ())
+
+
+def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+    file = picture.native
+    if file is None:
+        primaries = (*xy_from_xyz(picture.space.xyz_from_rgb.T).ravel().tolist(), *D65_XY)
+        header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage, "chromaticities": primaries}
+        name = "RGBA"[: picture.pixels.shape[2]]
+        file = OpenEXR.File(header, {name: np.ascontiguousarray(picture.pixels)})
+    for part in file.parts:
+        part.header.pop("preview", None)
+    file.write(str(path))
+    metadata = picture.metadata
+    return [
+        name for name, block in {"EXIF": metadata.exif, "XMP": metadata.xmp, "IPTC": metadata.iptc}.items() if block
+    ]

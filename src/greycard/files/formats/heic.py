@@ -1,0 +1,86 @@
+"""HEIC, and the HEIF container that AVIF shares."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from greycard.errors import MissingExtraError
+from greycard.files import icc
+from greycard.files.metadata import Metadata, bare_exif
+from greycard.files.picture import Picture, Request
+
+DEFAULT_QUALITY = 80
+_LOSSLESS_MATRIX = 0  # H.273's code for RGB stored as it is.
+
+
+def read(path: Path, request: Request) -> Picture:
+    return read_container(path, request, "heic", np.array)
+
+
+def read_container(path: Path, request: Request, format_name: str, decode: Callable[[Any], np.ndarray]) -> Picture:
+    """Read the main image. Its turns are part of the container, so it is decoded upright."""
+    import pi_heif
+
+    data = path.read_bytes()
+    container = pi_heif.open_heif(data, convert_hdr_to_8bit=False)
+    width, height = container.size
+    request.check_size(height, width)
+    info = container.info
+    codes = info.get("nclx_profile") or {}
+    transfer = codes.get("transfer_characteristics", 2)
+    pixels = decode(container)
+    metadata = Metadata(bare_exif(info.get("exif")), info.get("xmp") or b"", icc=info.get("icc_profile") or b"")
+    auxiliary = " ".join(info.get("aux", ()))
+    lost = {
+        "further images or frames": len(container) > 1 or any(brand in data[8:40] for brand in (b"avis", b"msf1")),
+        "the gain map": "gainmap" in auxiliary or b"tmap" in data[8:64],
+        "the depth map": info.get("depth_images"),
+        "the portrait mattes": "matte" in auxiliary,
+    }
+    return Picture(
+        pixels.reshape(*pixels.shape[:2], -1),
+        format_name,
+        icc.space_from_codes(codes.get("color_primaries", 2), transfer),
+        metadata.made_upright((height, width)),
+        hdr=icc.HDR_CURVES.get(transfer),
+        lossless=codes.get("matrix_coefficients") == _LOSSLESS_MATRIX,
+        bits=info["bit_depth"] if pixels.itemsize > 1 else None,
+        native=info.get("chroma"),
+        left_out=tuple(name for name, present in lost.items() if present),
+    )
+
+
+def coded_values(picture: Picture) -> tuple[np.ndarray, int]:
+    """Return the pixels as HEIF codes them, in their lowest 8, 10 or 12 bits, and that number."""
+    if picture.pixels.itemsize == 1:
+        return np.ascontiguousarray(picture.pixels), 8
+    bits = picture.bits or 12
+    return picture.pixels >> 16 - bits, bits
+
+
+def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+    try:
+        import pillow_heif
+    except ImportError:
+        raise MissingExtraError("writing HEIC", "heic") from None
+
+    pixels, bits = coded_values(picture)
+    height, width, channels = pixels.shape
+    metadata = picture.metadata
+    options = {"quality": quality or DEFAULT_QUALITY, "chroma": picture.native or 420}
+    if picture.lossless and quality is None:
+        options = {"quality": -1, "chroma": 444, "matrix_coefficients": _LOSSLESS_MATRIX}
+    pillow_heif.encode(
+        ("RGBA" if channels == 4 else "RGB") + (f";{bits}" if bits > 8 else ""),
+        (width, height),
+        pixels.data.cast("B"),
+        path,
+        exif=b"Exif\0\0" + metadata.exif if metadata.exif else None,
+        xmp=metadata.xmp or None,
+        icc_profile=metadata.icc or None,
+        enc_params={"preset": "veryfast"},
+        **options,
+    )
+    return ["IPTC"] if metadata.iptc else []

@@ -1,0 +1,154 @@
+"""PNG. libvips codes the pixels; the chunks around them are carried over as they are."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from greycard.colorimetry.curves import LINEAR, SRGB_CURVE, PowerCurve
+from greycard.colorimetry.spaces import SRGB, Space
+from greycard.errors import GreycardError
+from greycard.files import exif, icc, vips
+from greycard.files.metadata import Metadata, bare_exif
+from greycard.files.picture import Picture, Request
+
+Chunk = tuple[bytes, bytes]
+
+_HEADER_END = 33
+_XMP_KEY, _IPTC_KEY = b"XML:com.adobe.xmp", b"Raw profile type iptc"
+_EXIF_KEYS = (b"Raw profile type exif", b"Raw profile type APP1")
+_TEXTS = (b"tEXt", b"zTXt", b"iTXt")
+_COLOUR_CHUNKS = (b"sRGB", b"gAMA", b"cHRM", b"cICP", b"tIME")
+_REWRITTEN = (b"eXIf", b"pHYs")
+_LARGEST_TEXT = 1 << 26
+_INCHES_A_METRE = 1 / 0.0254
+
+
+def _chunks(path: Path) -> Iterator[Chunk]:
+    """Yield every chunk but the pixels, whose checksums the decoder tests."""
+    with path.open("rb") as file:
+        file.seek(8)
+        while len(header := file.read(8)) == 8:
+            size, kind = struct.unpack(">I4s", header)
+            if kind == b"IEND":
+                return
+            if kind in (b"IDAT", b"fdAT") or size > _LARGEST_TEXT:
+                file.seek(size + 4, 1)
+                continue
+            content = file.read(size)
+            if zlib.crc32(kind + content).to_bytes(4) != file.read(4):
+                raise GreycardError(f"is truncated or damaged in its {kind.decode('latin-1')!r} chunk")
+            yield kind, content
+    raise GreycardError("is truncated: the PNG data stop before the end of the image")
+
+
+def _inflated(content: bytes) -> bytes:
+    return zlib.decompressobj().decompress(content, _LARGEST_TEXT)
+
+
+def _text(kind: bytes, content: bytes) -> bytes:
+    rest = content.partition(b"\0")[2]
+    if kind == b"iTXt":
+        text = rest[2:].split(b"\0", 2)[-1]
+        return _inflated(text) if rest[:1] == b"\1" else text
+    return rest if kind == b"tEXt" else _inflated(rest[1:])
+
+
+def _key(chunk: Chunk) -> bytes:
+    return chunk[1].partition(b"\0")[0] if chunk[0] in _TEXTS else b""
+
+
+def _from_hex(text: bytes) -> bytes:
+    """Read ImageMagick's form of a block: a name, a length, and hexadecimal digits."""
+    return bytes.fromhex(b"".join(text.split()[2:]).decode())
+
+
+def declared_space(gamma: float | None, chromaticities: tuple[float, ...] | None) -> Space:
+    """Return the space of a gAMA and a cHRM chunk. Writers put a gamma of 1/2.2 for sRGB's curve."""
+    curve = SRGB_CURVE if not gamma or abs(gamma - 1 / 2.2) < 1e-3 else PowerCurve(1 / gamma)
+    primaries = (
+        (*chromaticities[2:], *chromaticities[:2]) if chromaticities and any(chromaticities) else icc.SRGB_PRIMARIES
+    )
+    return icc.space_from_primaries("gAMA and cHRM", primaries, LINEAR if gamma == 1 else curve)
+
+
+def _space(found: dict[bytes, bytes]) -> Space:
+    if len(found.get(b"cICP", b"")) == 4:
+        return icc.space_from_codes(*found[b"cICP"][:2])
+    if b"sRGB" in found or b"iCCP" in found:
+        return SRGB
+    chromaticities = tuple(number / 1e5 for number in struct.unpack(">8I", found.get(b"cHRM", bytes(32))))
+    return declared_space(int.from_bytes(found.get(b"gAMA", b"")) / 1e5, chromaticities)
+
+
+def _metadata(chunks: list[Chunk]) -> Metadata:
+    found = dict(chunks)
+    texts = {_key(chunk): _text(*chunk) for chunk in chunks if _key(chunk) in (_XMP_KEY, _IPTC_KEY, *_EXIF_KEYS)}
+    across, down, unit = struct.unpack(">IIB", found.get(b"pHYs", bytes(9)))
+    metadata = Metadata(
+        exif=bare_exif(found.get(b"eXIf") or _from_hex(texts.get(_EXIF_KEYS[0]) or texts.get(_EXIF_KEYS[1], b""))),
+        xmp=texts.get(_XMP_KEY, b""),
+        icc=_text(b"iCCP", found[b"iCCP"]) if b"iCCP" in found else b"",
+        dpi=(across / _INCHES_A_METRE, down / _INCHES_A_METRE) if unit else None,
+    )
+    iptc = _from_hex(texts.get(_IPTC_KEY, b""))
+    return replace(metadata, photoshop=iptc) if iptc.startswith(b"8BIM") else metadata.with_iptc(iptc)
+
+
+def _is_copied(chunk: Chunk) -> bool:
+    """The case of a chunk's last letter says whether it still holds once the pixels change."""
+    kind = chunk[0]
+    holds = kind in _COLOUR_CHUNKS or (kind[:1].islower() and kind[3:].islower())
+    return holds and kind not in _REWRITTEN and _key(chunk) not in (_XMP_KEY, _IPTC_KEY, *_EXIF_KEYS)
+
+
+def read(path: Path, request: Request) -> Picture:
+    with path.open("rb") as file:
+        width, height = struct.unpack(">II", file.read(24)[16:])
+    request.check_size(height, width)
+    chunks = list(_chunks(path))
+    found, metadata = dict(chunks), _metadata(chunks)
+    with vips.opened(path, "png", unlimited=True) as image:
+        pixels = vips.pixels_of(image)
+    copied = [chunk for chunk in chunks if _is_copied(chunk)]
+    lost = {b"acTL": "the further frames of the animation", b"gdAT": "the gain map", b"caBX": "content credentials"}
+    return Picture(
+        pixels,
+        "png",
+        _space(found),
+        metadata,
+        orientation=exif.orientation(metadata.tags),
+        hdr=icc.HDR_CURVES.get(int.from_bytes(found.get(b"cICP", b"")[1:2])),
+        native=copied,
+        native_names=("PNG text",) if any(map(_key, copied)) else (),
+        left_out=tuple(name for kind, name in lost.items() if kind in found),
+    )
+
+
+def _metadata_chunks(metadata: Metadata) -> Iterator[Chunk]:
+    if metadata.icc:
+        yield b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc)
+    if metadata.dpi:
+        yield b"pHYs", struct.pack(">IIB", *(min(round(dpi * _INCHES_A_METRE), 2**31 - 1) for dpi in metadata.dpi), 1)
+    if metadata.exif:
+        yield b"eXIf", metadata.exif
+    if metadata.xmp:
+        yield b"iTXt", _XMP_KEY + bytes(5) + metadata.xmp
+    if metadata.photoshop:
+        digits = metadata.photoshop.hex("\n", -36)
+        yield (
+            b"zTXt",
+            _IPTC_KEY + bytes(2) + zlib.compress(f"\nIPTC profile\n{len(metadata.photoshop):8}\n{digits}\n".encode()),
+        )
+
+
+def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+    with vips.wrapped(picture.pixels) as image:
+        coded = image.pngsave_buffer(compression=3, filter="up", keep="none")
+    with path.open("wb") as file:
+        file.write(coded[:_HEADER_END])
+        for kind, content in (*_metadata_chunks(picture.metadata), *(picture.native or ())):
+            file.write(len(content).to_bytes(4) + kind + content + zlib.crc32(kind + content).to_bytes(4))
+        file.write(memoryview(coded)[coded.index(b"IDAT", _HEADER_END) - 4 :])
+    return []

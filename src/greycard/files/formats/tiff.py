@@ -1,0 +1,107 @@
+"""TIFF. libvips codes the pixels, and the first directory is then written again with the metadata."""
+
+import mmap
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyvips
+
+from greycard.colorimetry.spaces import LINEAR_SRGB, SRGB
+from greycard.files import exif, vips
+from greycard.files.ifd import Directory, Tree
+from greycard.files.metadata import ICC_TAG, Metadata
+from greycard.files.picture import Picture, Request
+
+_KIND, _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _MODEL, _CHANNELS = 254, 256, 257, 258, 259, 262, 277
+_EXTRA_SAMPLES, _LAYERS = 338, 37724
+_GEOTIFF = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)
+_COMPRESSIONS = {1: "none", 5: "lzw", 32773: "packbits"}  # All others become Deflate.
+_LOSSY = (6, 7)
+_MOST_PAGES = 10_000
+
+
+@dataclass(frozen=True)
+class _Native:
+    compression: str
+    tags: Tree
+
+
+def _count_pages(first: Directory) -> tuple[int, bool]:
+    """Return how many leading pages are alike, and whether others follow that are no mere previews."""
+
+    def form(page: Directory) -> list[bytes]:
+        return [page.numbers(tag).tobytes() for tag in (_WIDTH, _HEIGHT, _BITS, _MODEL, _CHANNELS)]
+
+    page, alike, seen = first.following(), 1, {first.start}
+    while page.entries and page.start not in seen and len(seen) < _MOST_PAGES:
+        if alike == len(seen) and form(page) == form(first) and page.content(ICC_TAG) in (b"", first.content(ICC_TAG)):
+            alike += 1
+        elif not page.integer(_KIND) & 1:
+            return alike, True
+        seen.add(page.start)
+        page = page.following()
+    return alike, False
+
+
+def read(path: Path, request: Request) -> Picture:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        tags = Directory.first(data)
+        pages, others = (1, False) if request.long_side else _count_pages(tags)
+        request.check_size(tags.integer(_HEIGHT) * pages, tags.integer(_WIDTH))
+        metadata, compression = Metadata.from_tiff(tags), tags.integer(_COMPRESSION, 1)
+        kept = {tag: tags.field(tag) for tag in _GEOTIFF if tag in tags}
+        if tags.integer(_EXTRA_SAMPLES, 1) == 0:  # libvips would call any extra channel alpha.
+            kept[_EXTRA_SAMPLES] = tags.field(_EXTRA_SAMPLES)
+        lost = {"further pages of another size or kind": others, "Photoshop's layers": _LAYERS in tags}
+    with vips.opened(path, "tiff", n=pages, unlimited=True) as image:
+        model = image.interpretation
+        pixels = vips.pixels_of(image.colourspace("rgb16") if model.startswith("lab") else image)
+    picture = Picture(
+        pixels,
+        "tiff",
+        LINEAR_SRGB if pixels.dtype.kind == "f" else SRGB,
+        metadata,
+        orientation=exif.orientation(metadata.tags),
+        lossless=compression not in _LOSSY,
+        native=_Native(_COMPRESSIONS.get(compression, "deflate"), kept),
+        native_names=("further pages",) * (pages > 1) + ("GeoTIFF tags",) * any(tag in kept for tag in _GEOTIFF),
+        left_out=tuple(name for name, present in lost.items() if present),
+        notes=("Lab was converted to sRGB",) if model.startswith("lab") else (),
+    )
+    if model == "cmyk":
+        from greycard.files.profiles import from_cmyk
+
+        picture = from_cmyk(picture)
+    first, *rest = np.split(picture.pixels, pages)
+    return replace(picture, pixels=first, frames=tuple(Picture(page, "tiff") for page in rest))
+
+
+def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+    native: _Native = picture.native or _Native("deflate", {})
+    pixels = np.concatenate([page.pixels for page in (picture, *picture.frames)]) if picture.frames else picture.pixels
+    with vips.wrapped(pixels, icc=picture.metadata.icc) as image, path.open("w+b") as file:
+        image.tiffsave_target(
+            pyvips.Target.new_to_descriptor(file.fileno()),
+            compression=native.compression,
+            predictor="horizontal" if pixels.dtype.kind == "u" else "none",
+            level=1,
+            page_height=len(picture.pixels),
+            bigtiff=pixels.nbytes > 2**31,
+            keep="icc",
+        )
+    _add_metadata(path, picture.metadata, native.tags)
+    return []
+
+
+def _add_metadata(path: Path, metadata: Metadata, more: Tree) -> None:
+    with path.open("r+b") as file:
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            tags = Directory.first(data)
+            tree, following = exif.fields(tags), tags.following().start
+            start = len(data) + len(data) % 2
+        tree |= {**metadata.as_tiff(), **more}
+        file.seek(start)
+        file.write(exif.placed(tree, metadata.tags, tags.layout, start, following))
+        file.seek(tags.layout.offset.size)
+        file.write(tags.layout.offset.pack(start))

@@ -1,0 +1,71 @@
+"""Rendering sensor data for the eye, much as a camera makes its JPEG."""
+
+import cv2
+import numpy as np
+
+from greycard.colorimetry.chroma import as_white
+from greycard.colorimetry.curves import SRGB_CURVE
+from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.spaces import D65_XYZ, SRGB, Space
+from greycard.files import icc
+from greycard.files.picture import strips
+from greycard.files.raw.dng import Calibration
+
+# Meters put middle grey at about a tenth of the clip level, and cameras show it at a fifth of white.
+_TONE_LIFT = 2.6
+_TONE_CONTRAST = 1.12
+_MOST_BRIGHTENING = 3.0
+_BRIGHT_SHARE = 0.995
+
+
+def daylight(space: Space) -> np.ndarray:
+    """Return the (3,) white of D65 in `space`."""
+    return as_white(np.linalg.solve(space.xyz_from_rgb, D65_XYZ))
+
+
+def srgb_from_balanced(space: Space, white: np.ndarray, calibration: Calibration | None = None) -> np.ndarray:
+    """Return the (3, 3) map to linear sRGB from sensor values that have been divided by `white`."""
+    if calibration and len(calibration.mireds) > 1:
+        light = calibration.light_xyz(white)
+        xyz_from_balanced = icc.bradford(light, D65_XYZ) @ np.linalg.inv(calibration.under(light)) * white
+    else:
+        xyz_from_balanced = space.xyz_from_rgb * daylight(space)
+    matrix = np.linalg.solve(SRGB.xyz_from_rgb, xyz_from_balanced)
+    return matrix / matrix.sum(axis=1, keepdims=True)
+
+
+def brightening(preview: Photo, white: np.ndarray, stops: float = 0.0) -> float:
+    """Return the gain that the file asks for, raised a little for a frame that has nothing bright in it."""
+    step = max(preview.pixels.shape[:2]) // 160 + 1
+    linear = preview.space.decode(np.ascontiguousarray(preview.pixels[::step, ::step, :3]))
+    bright = np.quantile(np.nan_to_num(linear * (white.max() / white)).max(axis=-1), _BRIGHT_SHARE) * 2**stops
+    return 2**stops * float(np.clip(0.7 / max(bright, 1e-6), 1, _MOST_BRIGHTENING))
+
+
+def _tone_table(gain: float, dtype: np.dtype) -> np.ndarray:
+    """Return the stored sRGB value for each linear uint16: a toe, and a shoulder that ends on white."""
+    linear = np.linspace(0, 1, 65536) ** _TONE_CONTRAST
+    lift = _TONE_LIFT * gain**_TONE_CONTRAST
+    toned = -np.expm1(-lift * linear) / -np.expm1(-lift)
+    return np.rint(SRGB_CURVE.encode(toned) * np.iinfo(dtype).max).astype(dtype)
+
+
+def render(balanced: np.ndarray, matrix: np.ndarray, gain: float, dtype: np.dtype) -> np.ndarray:
+    """Turn balanced linear uint16, (H, W, 3 or 1), into sRGB. A uint16 result takes the input's place."""
+    table = _tone_table(gain, dtype)
+    result = balanced if dtype == balanced.dtype else np.empty(balanced.shape, dtype)
+    for rows in strips(balanced):
+        linear = cv2.transform(balanced[rows], matrix) if balanced.shape[2] == 3 else balanced[rows]
+        result[rows] = np.atleast_3d(cv2.LUT(linear, table))
+    return result
+
+
+def develop_photo(photo: Photo, white: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Return (H, W, 3) sRGB from demosaiced or binned sensor values, balanced for `white`."""
+    space, pixels = photo.space, photo.pixels[..., :3]
+    balanced = np.empty(pixels.shape, np.uint16)
+    gains = (white.max() / white * 65535).astype(np.float32)
+    for rows in strips(pixels):
+        linear = np.nan_to_num(space.decode(np.ascontiguousarray(pixels[rows])))
+        balanced[rows] = np.clip(linear * gains + 0.5, 0, 65535)
+    return render(balanced, srgb_from_balanced(space, white), brightening(photo, white), dtype)

@@ -1,0 +1,88 @@
+"""Synthetic DNG files."""
+
+import struct
+
+import numpy as np
+import tifffile
+
+CANON_5DS = np.array([[6250, -711, -808], [-5153, 12794, 2636], [-1249, 2198, 5610]]) / 1e4
+BAYER = np.array([[0, 1], [1, 2]])
+X_TRANS = np.array(
+    [["RGB".index(c) for c in row] for row in ["GGRGGB", "GGBGGR", "BRGRBG", "GGBGGR", "GGRGGB", "RBGBRG"]]
+)
+ILLUMINANT_A, D65 = 17, 21
+
+
+def rationals(tag, values, kind=10):
+    numbers = np.rint(np.ravel(values) * 10000).astype(int).tolist()
+    return tag, kind, len(numbers), [part for number in numbers for part in (number, 10000)]
+
+
+def gain_map_tag(gains, height, width):
+    """The tag of a phone's four shading maps, one for each Bayer site; `gains` is (rows, columns, 3)."""
+    rows, columns, _ = gains.shape
+    opcodes = struct.pack(">I", 4)
+    for (top, left), colour in np.ndenumerate(BAYER):
+        area = (top, left, height, width, 0, 1, 2, 2, rows, columns, 1 / (rows - 1), 1 / (columns - 1), 0, 0, 1)
+        body = struct.pack(">10I4dI", *area) + gains[..., colour].astype(">f4").tobytes()
+        opcodes += struct.pack(">4I", 9, 0x01030000, 0, len(body)) + body
+    return 51009, 7, len(opcodes), opcodes
+
+
+def write_dng(
+    path,
+    linear,
+    *,
+    camera_from_xyz=CANON_5DS,
+    as_shot=None,
+    pattern=BAYER,
+    black=512,
+    white=16383,
+    clip=None,
+    orientation=1,
+    captured_at=None,
+    model="Test sensor",
+    tags=(),
+):
+    """Write (H, W, colours) linear sensor values, 1 at the white level, as a DNG. Returns `path`.
+
+    Args:
+        camera_from_xyz: The D65 matrix, a dict from illuminant code to matrix, or None.
+        as_shot: The camera's response to white, or None.
+        pattern: The colour at each site of the mosaic; None for a linear or a monochrome DNG.
+        black: A level, or a repeating 2-D pattern of them.
+        clip: The stored value at which the sensor really saturates.
+        captured_at: A datetime.
+        tags: More (code, type, count, value) tags.
+    """
+    height, width, colours = linear.shape
+    ys, xs = np.ogrid[:height, :width]
+    black = np.atleast_2d(black)
+    floor = black[ys % black.shape[0], xs % black.shape[1]]
+    every = [(50706, 1, 4, (1, 4, 0, 0)), (271, 2, 0, "Greycard"), (272, 2, 0, model), (50708, 2, 0, model)]
+    every += [(274, 3, 1, orientation), (50713, 3, 2, black.shape)]
+    if pattern is None:
+        planes, floor = colours, floor[..., None]
+    else:
+        planes, linear = 1, linear[ys, xs, pattern[ys % pattern.shape[0], xs % pattern.shape[1]]]
+        every += [(33421, 3, 2, pattern.shape), (33422, 1, pattern.size, bytes(pattern.ravel().tolist()))]
+        every += [(50710, 1, colours, bytes(range(colours)))]
+    every += [(50714, 4, black.size * planes, np.repeat(black, planes).tolist()), (50717, 4, planes, [white] * planes)]
+    matrices = camera_from_xyz if isinstance(camera_from_xyz, dict) else {D65: camera_from_xyz}
+    for slot, (illuminant, matrix) in enumerate(matrices.items()):
+        if matrix is not None:
+            every += [rationals(50721 + slot, matrix), (50778 + slot, 3, 1, illuminant)]
+    if as_shot is not None:
+        every.append(rationals(50728, as_shot, kind=5))
+    stored = np.clip(np.rint(linear * np.float32(white - black.max()) + floor), 0, clip or white).astype(np.uint16)
+    tifffile.imwrite(
+        path,
+        stored.squeeze(),
+        photometric=34892 if pattern is None else 32803,
+        planarconfig="contig" if planes > 1 else None,
+        subfiletype=0,
+        datetime=captured_at,
+        metadata=None,
+        extratags=[(*tag, True) for tag in (*every, *tags)],
+    )
+    return path
