@@ -83,7 +83,7 @@ def _row(photos: dict[str, np.ndarray], scenes: int, side: int, timed: bool) -> 
         pooled += score(frames, [light.white for light in shoot], [light.group for light in shoot])
         covered += [angle_deg(e.white, frame.truth) <= e.radius_deg for e, frame in zip(shoot, frames, strict=True)]
     return [
-        f"{alone[0] / SHOOTS:.2f}° → {pooled[0] / SHOOTS:.2f}° ({alone[0] / pooled[0]:.1f}x)",
+        f"{alone[0] / SHOOTS:.2f}° → {pooled[0] / SHOOTS:.2f}°",
         f"{alone[1] / SHOOTS:.2f}° → {pooled[1] / SHOOTS:.2f}°",
         f"{pooled[2] / pooled[3]:.1%}",
         f"{np.mean(covered):.0%}",

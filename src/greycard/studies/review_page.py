@@ -14,6 +14,8 @@ from greycard.inference.estimate import Estimate
 from greycard.studies.review_plot import VIEW_BOX, axes, position
 from greycard.workflows.batch import Result
 
+_MOST_FAILURES_SHOWN = 5
+
 
 @dataclass(frozen=True)
 class Card:
@@ -122,5 +124,6 @@ def _card(index: int, card: Card, light: Estimate) -> str:
         f"{_picture(card.before, 'Before', faces)}{_picture(card.after, 'After')}"
         f'<div><h3 title="{_text(card.result.path)}">{_text(card.name)}</h3>{marks}<p>{"<br>".join(facts)}</p>'
         f'<ul>{notes}</ul></div><svg class="plot" viewBox="{VIEW_BOX}"><use href="#axes"/>'
-        f'<path class="doubt" d="{card.outline}"/>{cross}<circle class="dot" cx="{x}" cy="{y}" r="6"/></svg></article>\n'
+        f'<path class="doubt" d="{card.outline}"/>{cross}<circle class="dot" cx="{x}" cy="{y}" r="6"/></svg>'
+        "</article>\n"
     )

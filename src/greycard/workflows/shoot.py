@@ -108,7 +108,11 @@ def observe(
         time = time.replace(tzinfo=UTC).timestamp()
     light = Normal(uv_from_white(own.white, own.space), own.posterior.covariance_uv + 1e-10 * np.eye(2))
     colours = palettes(thumbnail(photo) @ photo.space.reference_from_rgb.T, light.mean_uv)
-    view = View(light, colours, nan if time is None else float(time), photo.camera_name)
+    prior = own.posterior.prior
+    log_prior = (
+        prior(light.mean_uv[None])[0] - np.logaddexp.reduce(prior.log_values.ravel()) - 2 * np.log(prior.grid.step)
+    )
+    view = View(light, colours, nan if time is None else float(time), photo.camera_name, float(log_prior))
     if not photo.space.rendered:  # An unknown sensor's lights cannot be compared with another camera's.
         kind = "raw" if photo.space.rgb_from_xyz is not None else ("unknown sensor", photo.camera_name)
         return Shot(own, view, own.posterior.grid, kind, fixed=True)
