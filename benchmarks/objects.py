@@ -10,7 +10,16 @@ import numpy as np
 
 import greycard
 from benchmarks.harness import data_folder, print_table
-from benchmarks.portraits import CASTS_UV, STUDIO, cropped, in_the_distance, read_portraits, with_cast, yunet_file
+from benchmarks.portraits import (
+    CASTS_UV,
+    STUDIO,
+    cropped,
+    in_the_distance,
+    read_portraits,
+    tilted,
+    with_cast,
+    yunet_file,
+)
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.chroma import uv_from_rgb, uv_from_white, white_from_uv
 from greycard.colorimetry.photo import Photo
@@ -172,6 +181,7 @@ def detection(data: Path) -> None:
         "Strong warm cast": lambda pixels: with_cast(pixels, np.array([0.7, -0.8])),
         "Strong cool cast": lambda pixels: with_cast(pixels, np.array([-0.5, 0.5])),
         "Six stops dark, with noise": lambda pixels: with_cast(pixels, np.zeros(2), 1 / 64, 2),
+        "Tilted by 25°": lambda pixels: tilted(pixels, 25),
     }
 
     def found(pictures: list[np.ndarray]) -> list[str]:
@@ -183,7 +193,7 @@ def detection(data: Path) -> None:
     distant = [in_the_distance(people[name], box, nobody["nikon_e950"]) for name, box in _first_faces(singles).items()]
     rows.append(["A tenth of the picture's height", *found(distant)])
     empty = [change(each) for each in nobody.values() for change in conditions.values()]
-    print_table(["Pictures in which a face is found", *models], [*rows, ["No face, all four ways", *found(empty)]])
+    print_table(["Pictures in which a face is found", *models], [*rows, ["No face, in all five ways", *found(empty)]])
 
 
 def automatic_regions(photos: Iterator[Scene]) -> None:

@@ -43,6 +43,12 @@ def cropped(pixels: np.ndarray, box: tuple[int, int, int, int], margin: float) -
     return pixels[max(y - pad, 0) : y + height + pad, max(x - pad, 0) : x + width + pad]
 
 
+def tilted(pixels: np.ndarray, angle_deg: float) -> np.ndarray:
+    size = pixels.shape[1::-1]
+    turn = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), angle_deg, 1)
+    return cv2.warpAffine(pixels, turn, size, borderMode=cv2.BORDER_REPLICATE)
+
+
 def in_the_distance(pixels: np.ndarray, box: tuple[int, int, int, int], scenery: np.ndarray) -> np.ndarray:
     """Return 1500x1000 scenery that holds the face at a tenth of its height."""
     head = cv2.resize(cropped(pixels, box, 0.5), None, fx=100 / box[3], fy=100 / box[3], interpolation=cv2.INTER_AREA)

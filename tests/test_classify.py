@@ -160,3 +160,11 @@ def test_reproduce_writes_every_figure_and_skin_beats_all_pixels(run, tmp_path):
     }
     assert hits["Skin pixels"] >= 92.5 > hits["All pixels"]
     assert run("reproduce", "hel-or-wandell", "-o", tmp_path)[0] == 1
+
+
+def test_a_cameras_sensitivities_give_each_lights_exact_colour(shared):
+    camera = greycard.Camera.load(shared / "spectra" / "sensors" / "rta_Sony_ILCE-7M3.csv")
+    curves = greycard.Spectra(camera.sensitivities[:, 0], camera.sensitivities[:, 1:].T).resample(WAVELENGTHS_NM).values
+    whites = greycard.classify(lit_by("A"), ["A", "FL11"], space=camera, regions=SKIN).whites
+    for name, white in whites.items():
+        assert angle_deg(white, curves @ builtin.light(name).resample(WAVELENGTHS_NM).values) < 0.01

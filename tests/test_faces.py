@@ -9,7 +9,16 @@ import pytest
 from numpy.testing import assert_allclose
 
 import greycard
-from benchmarks.portraits import CASTS_UV, STUDIO, cropped, in_the_distance, read_portraits, with_cast, yunet_file
+from benchmarks.portraits import (
+    CASTS_UV,
+    STUDIO,
+    cropped,
+    in_the_distance,
+    read_portraits,
+    tilted,
+    with_cast,
+    yunet_file,
+)
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.chroma import white_from_uv
 from greycard.colorimetry.photo import Photo
@@ -85,6 +94,13 @@ def test_an_estimate_keeps_no_pixels_of_a_face(astronaut):
 @pytest.mark.parametrize("value", [0, 0.5, np.nan])
 def test_odd_pictures_hold_no_face(shape, value):
     assert find_faces(Photo(np.full((*shape, 3), value, np.float32), LINEAR_SRGB)) == []
+
+
+@pytest.mark.parametrize("angle_deg", [-25, 25])
+def test_a_tilted_face_gives_the_same_skin(astronaut, angle_deg):
+    head = astronaut[:240, 105:345]
+    upright, turned = (greycard.estimate(each).posterior.evidence[-1] for each in (head, tilted(head, angle_deg)))
+    assert_allclose(turned.colours, upright.colours, atol=0.05)
 
 
 def test_threads_agree(astronaut):

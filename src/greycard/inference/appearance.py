@@ -19,6 +19,8 @@ _SLOPE_RIDGE = 0.1**2
 # What a spectrophotometer does not see: gloss, light from nearby surfaces, and a second light.
 _IN_PHOTO_SD = 0.02
 _IN_PHOTO_SATURATION_SD = 0.08
+# Without sensitivities only this much of a space matters, so photos share one cached fit.
+_KINDS_OF_SPACE = {rendered: Space("any", None, rendered=rendered) for rendered in (False, True)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,21 +42,15 @@ class Appearance:
 
 def sensitivities_of(space: Space) -> np.ndarray:
     """Return (3, bands) curves from light on WAVELENGTHS_NM to the reference space, as `space` would record it."""
-    if space.sensitivities is None and not space.rendered:
+    if space.rendered:
+        return REFERENCE_FROM_XYZ @ builtin.sensor("cie-1931").resample(WAVELENGTHS_NM).values
+    if space.sensitivities is None:
         return data.load("objects")["camera"].astype(np.float64)
-    if space.sensitivities is None or space.rgb_from_xyz is None:
-        if space.rendered:
-            return REFERENCE_FROM_XYZ @ builtin.sensor("cie-1931").resample(WAVELENGTHS_NM).values
-        return space.reference_from_rgb @ _measured(space)
-    curves = _measured(space)
-    # Curves are often published with each channel at its own scale, which the matrix restores.
-    daylight = curves @ builtin.light("D65").resample(WAVELENGTHS_NM).values
-    return space.reference_from_rgb @ (curves * (space.rgb_from_xyz @ D65_XYZ / daylight)[:, None])
-
-
-def _measured(space: Space) -> np.ndarray:
-    assert space.sensitivities is not None
-    return Spectra(space.sensitivities[:, 0], space.sensitivities[:, 1:].T).resample(WAVELENGTHS_NM).values
+    curves = Spectra(space.sensitivities[:, 0], space.sensitivities[:, 1:].T).resample(WAVELENGTHS_NM).values
+    if space.rgb_from_xyz is not None:  # Curves are often published at a scale for each channel; the matrix is not.
+        daylight = curves @ builtin.light("D65").resample(WAVELENGTHS_NM).values
+        curves = curves * (space.rgb_from_xyz @ D65_XYZ / daylight)[:, None]
+    return space.reference_from_rgb @ curves
 
 
 def chroma_of(signals: np.ndarray, sensitivities: np.ndarray) -> np.ndarray:
@@ -76,9 +72,6 @@ def appearance(prior: ObjectPrior, space: Space, light: np.ndarray | None = None
     if light is not None:
         return _fitted(prior, space, light[None], np.ones(1))
     return _under_common_lights(prior, space if space.sensitivities is not None else _KINDS_OF_SPACE[space.rendered])
-
-
-_KINDS_OF_SPACE = {rendered: Space("any", None, rendered=rendered) for rendered in (False, True)}
 
 
 @lru_cache(maxsize=32)

@@ -20,7 +20,8 @@ _MOST_CANDIDATES = 56
 _CLOSE_FACE, _CLOSE_SIDE = 44, 72  # A candidate's size in its close-up, and the close-up's.
 _CLOSE_STEP = 1.1
 _LEAST_VOTES = 12
-_TILT_DEG = 18
+_TILTS_DEG = (0, 20, -20)
+_TILTED_FROM_SCALE = 2.4  # Only large faces are sought tilted, as their levels of the pyramid cost little.
 _EYES_IN_WINDOW = np.array([[0.31, 0.39], [0.69, 0.39]])
 _YUNET_LEAST_SCORE = 0.85
 _YUNET_MOST_BYTES = 50_000_000
@@ -85,8 +86,9 @@ def _candidates(cascade: Any, grey: np.ndarray, search_size: tuple[int, int]) ->
         margin = 4 if min(size) < 3 * _WINDOW else 0  # A large face may be cut by the frame.
         level = cv2.copyMakeBorder(level, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
         zoom = grey.shape[0] / size[1]
-        for x, y, _, _ in cascade.detectMultiScale(level, 2.0, 0, maxSize=(_WINDOW, _WINDOW)):
-            hits.append(np.array([x - margin + _WINDOW / 2, y - margin + _WINDOW / 2, _WINDOW]) * zoom)
+        for turned, back in _tilts(level, _TILTS_DEG if scale > _TILTED_FROM_SCALE else _TILTS_DEG[:1]):
+            for x, y, _, _ in cascade.detectMultiScale(turned, 2.0, 0, maxSize=(_WINDOW, _WINDOW)):
+                hits.append(np.append(back @ [x + _WINDOW / 2, y + _WINDOW / 2, 1] - margin, _WINDOW) * zoom)
         scale *= _SCALE_STEP
     groups, rest = [], np.reshape(hits, (-1, 3))
     while len(rest):
@@ -97,6 +99,18 @@ def _candidates(cascade: Any, grey: np.ndarray, search_size: tuple[int, int]) ->
     return [(group[:, :2].mean(axis=0), group[:, 2].mean()) for group in groups[:_MOST_CANDIDATES]]
 
 
+def _tilts(grey: np.ndarray, angles_deg: tuple[int, ...]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the picture turned by each angle, with the (2, 3) map from its pixels back to the upright ones."""
+    size = grey.shape[::-1]
+    for angle_deg in angles_deg:
+        back = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), angle_deg, 1)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        yield (
+            cv2.warpAffine(grey, back, size, flags=flags, borderMode=cv2.BORDER_REPLICATE) if angle_deg else grey,
+            back,
+        )
+
+
 def _confirmed(cascade: Any, grey: np.ndarray, centre: np.ndarray, size: float) -> Face | None:
     """Search a close-up densely, upright and then tilted. A real face is accepted by many nearby windows."""
     side = round(size * _CLOSE_SIDE / _CLOSE_FACE)
@@ -105,15 +119,13 @@ def _confirmed(cascade: Any, grey: np.ndarray, centre: np.ndarray, size: float) 
         patch, (_CLOSE_SIDE, _CLOSE_SIDE), interpolation=cv2.INTER_AREA if side > _CLOSE_SIDE else cv2.INTER_LINEAR
     )
     close = cv2.equalizeHist(close)  # The cascade passes over windows of low contrast, such as a dark face's.
-    for tilt_deg in (0, _TILT_DEG, -_TILT_DEG):
-        turn = cv2.getRotationMatrix2D((_CLOSE_SIDE / 2, _CLOSE_SIDE / 2), tilt_deg, 1)
-        turned = cv2.warpAffine(close, turn, close.shape, borderMode=cv2.BORDER_REPLICATE)
+    for turned, back in _tilts(close, _TILTS_DEG):
         boxes, votes = cascade.detectMultiScale2(turned, _CLOSE_STEP, _LEAST_VOTES, minSize=(33, 33), maxSize=(60, 60))
         if len(boxes):
             x, y, width, _ = boxes[np.argmax(votes)]
-            points = np.vstack([[0.5, 0.5], _EYES_IN_WINDOW]) * width + (x, y) - _CLOSE_SIDE / 2
+            points = np.vstack([[0.5, 0.5], _EYES_IN_WINDOW]) * width + (x, y)
             zoom = side / _CLOSE_SIDE
-            points = points @ turn[:, :2] * zoom + centre
+            points = (points @ back[:, :2].T + back[:, 2] - _CLOSE_SIDE / 2) * zoom + centre
             return Face(np.array([*(points[0] - width * zoom / 2), width * zoom, width * zoom]), points[1:])
     return None
 
