@@ -125,6 +125,12 @@ def test_a_known_chart_tells_the_lamp(lamp, family):
     assert len(found.notes) == 1
 
 
+def test_flare_on_a_chart_does_not_change_the_lamp():
+    responses = render(builtin.light("A"), CHART, CURVES)
+    found = recover(responses + 0.05 * responses.mean(axis=0), sensor=CURVES, chart=CHART, noise=0.01)
+    assert found.families["incandescent"] > 0.9
+
+
 def test_more_channels_resolve_the_lamp(rng):
     sensor = Spectra(GRID_NM, np.exp(-0.5 * ((GRID_NM - np.linspace(420, 680, 9)[:, None]) / 15) ** 2))
     found = recover(render(builtin.light("LED-B2"), PAPERS[::20], sensor), sensor=sensor)
@@ -142,6 +148,7 @@ def test_own_lamps_in_any_form_become_families():
 
 def test_a_bad_fit_is_flagged():
     responses = render(builtin.light("A"), CHART, CURVES)
+    assert "one colour" in recover(responses[-6:], sensor=CURVES).notes[-1]
     assert "do not trust" in recover(responses[::-1], sensor=CURVES, chart=CHART).notes[-1]
     assert (
         "unlike any in the prior"

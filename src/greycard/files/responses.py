@@ -22,10 +22,11 @@ def read_responses(
     taken in order, but for one that numbers the patches.
     """
     table = read_table(path)
+    numeric = table.numeric_columns()
     short = replace(table, header=tuple(map(_short, table.header)))
     columns = [column for name in channel_names if (column := short.column(_short(name))) is not None]
     if len(set(columns)) < channels:
-        columns = table.numeric_columns()
+        columns = numeric
         if len(columns) > channels and not table.header and table.numbers_rows(columns[0]):
             columns = columns[1:]
         columns = [column for column in columns if not (table.header and _LABEL.fullmatch(table.header[column]))]
@@ -34,8 +35,8 @@ def read_responses(
         raise FileError(
             path, f"has {len(columns)} columns of responses, but the sensor has {channels} channels{wanted}"
         )
-    others = [column for column in range(len(table.rows[0])) if column not in columns]
-    label = next((column for column in others if column not in table.numeric_columns()), 0 if 0 in others else None)
+    others = sorted(set(range(len(table.rows[0]))) - set(columns))
+    label = next((column for column in others if column not in numeric), 0 if 0 in others else None)
     names = () if label is None else tuple(row[label] or str(index) for index, row in enumerate(table.rows, 1))
     return table.numbers(columns), names
 

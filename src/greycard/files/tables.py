@@ -20,8 +20,9 @@ LARGEST_FILE_MB = 256
 
 _SEPARATORS = "\t;|, "  # A tie goes to the first.
 _SAMPLE_ROWS = 200
+_SAMPLE_COLUMNS = 50
 _SAMPLE_CHARACTERS = 500
-_NUMBER = re.compile(r"[-+−]?([.,]?\d[\d.,'’ \xa0\u202f]*(e[-+−]?\d+)?\s*%?|nan|inf(inity)?)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?([.,]?\d[\d.,'’ \xa0\u202f]*(e[-+−]?\d+)?%?|nan|inf(inity)?)", re.IGNORECASE)
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{group}'’ \xa0\u202f]\d{{3}})+(?:[{mark}]\d*)?")
     for mark, group in (".,", ",.")
@@ -216,7 +217,7 @@ def _find_header(rows: list[list[str]]) -> tuple[int | None, int]:
     columns = _numeric_columns([row for row in with_numbers if len(row) == width])
     if not columns:
         return wide[0], wide[0] + 1
-    is_numeric = {index: [is_number(cell) for i, cell in enumerate(rows[index]) if i in columns] for index in wide}
+    is_numeric = {index: [is_number(rows[index][column]) for column in columns[:_SAMPLE_COLUMNS]] for index in wide}
     first = next((index for index in wide if all(is_numeric[index])), wide[-1] + 1)
     # A damaged row of data still starts with a number, which "nm,2700,3000" does not.
     above = [index for index in wide if index < first and not any(is_numeric[index][:1])]

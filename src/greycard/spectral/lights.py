@@ -13,9 +13,9 @@ from greycard.spectral.spectra import Spectra
 # No set of measured lamps is complete. A light may differ from them by a smooth factor, whose
 # Legendre terms have these SDs, and by a share of its power at each wavelength.
 _SMOOTH_SDS = (0.07, 0.04, 0.03, 0.03, 0.03)
-_ROUGH_SHARE = 0.03
+_ROUGH_SHARE = 0.02
 # A lamp with peaks is a blend of emitters, whose makers vary the blend: it may differ this much more.
-_BLEND_FREEDOM, _CLEAR_PEAKS = 2.0, 0.25
+_BLEND_FREEDOM, _CLEAR_PEAKS = 3.0, 0.25
 _WIDEST_GROUP = 0.25  # RMS distance from the group's mean, for spectra of mean 1.
 _MOST_GROUPS = 6
 

@@ -14,6 +14,8 @@ from greycard.spectral.spectra import Spectra
 
 _MOST_CELLS = 1 << 22  # Numbers in the working matrices at once.
 _CHART_DEGREES_OF_FREEDOM = 4
+_FLARE_OVER_NOISE = 2.0
+_LEAST_COLOUR_SPREAD = 0.015
 
 
 class Likelihood(Protocol):
@@ -37,10 +39,20 @@ class Patches:
     mean: np.ndarray
     scatter_root: np.ndarray
 
+    @property
+    def are_one_colour(self) -> bool:
+        """Whether several patches differ in little but brightness, as independent surfaces would not."""
+        if self.count < 4 or len(self.mean) < 2:
+            return False
+        sizes = np.linalg.svd(np.column_stack([self.mean, self.scatter_root]), compute_uv=False)
+        return bool(sizes[1] < _LEAST_COLOUR_SPREAD * sizes[0])
+
     @classmethod
     def of(cls, responses: np.ndarray) -> "Patches":
         mean = responses.mean(axis=0)
-        return cls(len(responses), mean, np.linalg.qr(responses - mean, mode="r").T / np.sqrt(len(responses)))
+        return cls(
+            len(responses), mean, np.asarray(np.linalg.qr(responses - mean, mode="r")).T / np.sqrt(len(responses))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +142,7 @@ class Chart:
     """The likelihood when the (patches, bands) reflectances are known.
 
     It is a Student t, so a chart that fits worse than `noise_sd` promises gives a wider posterior.
+    Flare, which adds the same unknown amount to every patch, is integrated out.
     """
 
     responses: np.ndarray
@@ -142,9 +155,13 @@ class Chart:
             raise GreycardError("the responses' covariance is singular: a chart needs noise above zero")
 
     def over(self, bases: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        design = rendering_matrix(self.sensors / self.noise_sd[:, None], bases, self.reflectances)
-        target = np.broadcast_to((self.responses / self.noise_sd).T, (len(bases), 1, *design.shape[2:]))
-        root = np.linalg.qr(np.hstack([design, target]).reshape(len(bases), bases.shape[1] + 1, -1).mT, mode="r")
+        # Flare makes the mean over the patches less sure, so most of that mean is taken out.
+        share = 1 - (1 + len(self.responses) * _FLARE_OVER_NOISE**2) ** -0.5
+        reflectances, responses = (each - share * each.mean(axis=0) for each in (self.reflectances, self.responses))
+        design = rendering_matrix(self.sensors / self.noise_sd[:, None], bases, reflectances)
+        target = np.broadcast_to((responses / self.noise_sd).T, (len(bases), 1, *design.shape[2:]))
+        system = np.hstack([design, target]).reshape(len(bases), bases.shape[1] + 1, -1).mT
+        root = np.asarray(np.linalg.qr(system, mode="r"))
 
         def evaluate(weights: np.ndarray) -> np.ndarray:
             squares = ((root[..., :-1] @ weights - root[..., -1:]) ** 2).sum(axis=1)
@@ -211,5 +228,5 @@ def per_channel(noise: ArrayLike, channels: int) -> np.ndarray:
     """Return a noise level for each channel."""
     array = np.asarray(noise, dtype=np.float64)
     if array.shape not in ((), (channels,)) or not (np.isfinite(array) & (array >= 0)).all():
-        raise GreycardError(f"noise must be 0 or more, as one number or one for each of {channels} channels: {noise}")
+        raise GreycardError(f"noise must be 0 or more, as one number or one for each of {channels} channels: {array}")
     return np.broadcast_to(array, channels)

@@ -36,11 +36,11 @@ def save_figure(figure: Figure, target: Path, *, overwrite: bool = False) -> Non
 def recovery_figure(recovery: Recovery) -> Figure:
     """Plot the light with its band, the families' probabilities and the first few surfaces."""
     surfaces = recovery.surfaces
-    shown = min(len(surfaces.values), _MOST_SURFACES)
+    shown = min(recovery.surface_count, _MOST_SURFACES)
     rows = -(-shown // _SURFACES_A_ROW)
     notes = [fill(printable(f"{note[:1].upper()}{note[1:]}."), 135) for note in recovery.notes]
-    if shown < len(surfaces.values):
-        notes.append(f"The first {shown} of {len(surfaces.values)} surfaces are shown.")
+    if shown < recovery.surface_count:
+        notes.append(f"The first {shown} of {recovery.surface_count} surfaces are shown.")
     caption = "\n".join(notes)
     heights = [3.4, *[1.8] * rows, 0.18 * (caption.count("\n") + 1)]
     figure = Figure(figsize=(10, sum(heights) + 0.9 + 0.6 * rows), layout="constrained")

@@ -26,7 +26,7 @@ def write_report(
         "light": [("wavelength_nm", "power", "low", "high"), *zip(grid_nm, *(s.values for s in light), strict=True)],
         "families": [("family", "probability"), *recovery.families.items()],
     }
-    if surfaces.values.size:
+    if recovery.surface_count:
         names = surfaces.names or [f"patch {number}" for number in range(1, len(surfaces.values) + 1)]
         curves = np.stack([surfaces.values, recovery.surfaces_low.values, recovery.surfaces_high.values], axis=1)
         tables["surfaces"] = [

@@ -83,6 +83,11 @@ class Recovery:
         return Spectra(self.wavelengths_nm, self._surfaces[2], self._surface_names)
 
     @property
+    def surface_count(self) -> int:
+        """How many surfaces were recovered; none if they were a known chart."""
+        return 0 if isinstance(self.samples.target.likelihood, Chart) else self._surfaces.shape[1]
+
+    @property
     def families(self) -> dict[str, float]:
         """The probability of each family of lights, the most probable first."""
         return self.samples.family_probabilities
@@ -190,6 +195,11 @@ def recover(
             f"the responses lie {misfit:.0f} SDs from the best fit, so do not trust the result: check that they are "
             "linear, without a black level or white balance, that channels and a chart's patches are in order, "
             "and that the prior allows the light",
+        )
+    if isinstance(likelihood, Marginal) and likelihood.patches.are_one_colour:
+        notes += (
+            "the patches are nearly one colour, so do not trust the result: give one row a surface, "
+            "or the reflectances as a chart if they are known",
         )
     if chart is not None:
         known = partial(np.tile, surfaces.curves, (3, 1, 1))

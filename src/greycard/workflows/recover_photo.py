@@ -30,7 +30,7 @@ from greycard.workflows.spectral_inputs import ANY_LIGHT, as_families, as_sensor
 _SAMPLES = 8192
 # A photo does not tell its exposure. Its mean is taken for mid grey, give or take a factor, unless
 # that would make a patch brighter than white paper.
-_MID_GREY, _WHITE_PAPER, _LOG_EXPOSURE_SD = 0.18, 0.9, 0.3
+_MID_GREY, _WHITE_PAPER, _LOG_EXPOSURE_SD = 0.18, 0.9, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def recover_photo(
     sensitivities, names = _sensor_of(photo.space, sensor), tuple(map(str, patches or ()))
     if photo.space.rgb_from_xyz is None and sensor is not None:
         known = {field.name: getattr(photo.space, field.name) for field in fields(Space)}
-        photo = replace(photo, space=Space(**known | {"rgb_from_xyz": camera_from_xyz(sensitivities)}))
+        photo = replace(photo, space=replace(Space(**known), rgb_from_xyz=camera_from_xyz(sensitivities)))
     responses = np.array([_response(photo, name, where) for name, where in (patches or {}).items()]).reshape(-1, 3)
     caveats = _caveats(photo.space, sensor)
     if chart is not None:
@@ -146,8 +146,8 @@ def _caveats(space: Space, sensor: Any) -> tuple[str, ...]:
 
 
 def _response(photo: Photo, name: str, where: Any) -> np.ndarray:
-    areas = areas_of(where, photo.size, str(name))
+    areas = areas_of(where, photo.size, repr(name))
     pixels = np.vstack([np.empty((0, 3)), *(usable_pixels(photo, area) for area in areas)])
     if 2 * len(pixels) <= sum(len(area.points) for area in areas):
-        raise GreycardError(f"the patch {name} is empty, or mostly clipped, black or transparent")
+        raise GreycardError(f"the patch {name!r} is empty, or mostly clipped, black or transparent")
     return pixels.mean(axis=0)

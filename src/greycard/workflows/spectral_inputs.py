@@ -55,7 +55,7 @@ def as_families(source: Any) -> tuple[Family, ...]:
         families = ((known or Path(source).stem, _as_lights(source)),)
     else:
         lights = _as_lights(source)
-        names = getattr(lights, "names", ())
+        names: tuple[str, ...] = getattr(lights, "names", ())
         families = ((names[0] if len(names) == 1 else "lights", lights),)
     if not families:
         raise GreycardError("lights must name at least one family")
@@ -83,7 +83,7 @@ def fitted(
         if isinstance(lights, Spectra):
             lights = GaussianPrior.fit(lights.resample(grid), light_dimension or 3)
         return sensors, LightPrior.from_gaussian(lights.resample(grid), name)
-    shapes = {}
+    shapes: dict[str, Spectra] = {}
     for name, lights in families:
         lights = lights if isinstance(lights, Spectra) else lights.sample(1000, np.random.default_rng(0))
         shapes[name if name not in shapes else f"{name} {len(shapes) + 1}"] = lights.resample(grid)
