@@ -107,22 +107,24 @@ def changing_light(scenes: list[Scene]) -> Iterator[tuple]:
         yield method, *np.mean(misses, axis=0)
 
 
-def write_clip(source: Path, target: Path, size: tuple[int, int], count: int, first: int = 0) -> None:
-    """Scale a real clip, with grain in place of the detail that it lacks, and repeat it to `count` frames."""
+def write_clip(source: Path, target: Path, size: tuple[int, int], count: int, first: int = 0, grain: int = 0) -> None:
+    """Scale a real clip, add up to `grain` levels of noise, and repeat it to `count` frames."""
     rng = np.random.default_rng(0)
     with av.open(source) as clip:
         frames = [frame.to_ndarray(format="rgb24") for frame in islice(clip.decode(video=0), first, first + count)]
     with av.open(target, "w") as output:
         stream = output.add_stream("libx264", 30, {"preset": "veryfast", "crf": "20"}, width=size[0], height=size[1])
         for n in range(count):
-            pixels = cv2.add(cv2.resize(frames[n % len(frames)], size), rng.integers(0, 4, (*size[::-1], 3), np.uint8))
+            pixels = cv2.add(
+                cv2.resize(frames[n % len(frames)], size), rng.integers(0, grain + 1, (*size[::-1], 3), np.uint8)
+            )
             output.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
         output.mux(stream.encode())
 
 
-def speed(source: Path, folder: Path) -> tuple:
+def speed(source: Path, folder: Path, grain: int) -> tuple:
     clip, target, count = folder / "1080p.mp4", folder / "out.mp4", 60
-    write_clip(source, clip, (1920, 1080), count, first=50)
+    write_clip(source, clip, (1920, 1080), count, first=50, grain=grain)
 
     def plain() -> None:
         with open_video(clip) as reader:
@@ -130,7 +132,12 @@ def speed(source: Path, folder: Path) -> tuple:
 
     jobs = {"plain": plain, "balance": lambda: balance_video(clip, target, overwrite=True)}
     seconds = interleaved_seconds(jobs, repeats=2)
-    return count, seconds["plain"], seconds["balance"], seconds["balance"] / seconds["plain"]
+    return (
+        f"{count} frames, {'grainy' if grain else 'smooth'}",
+        seconds["plain"],
+        seconds["balance"],
+        seconds["balance"] / seconds["plain"],
+    )
 
 
 def peak_megabytes(source: Path, folder: Path, count: int) -> int:
@@ -153,7 +160,10 @@ def main() -> None:
     print_table(["Method", "Cuts", "Within 1° two frames later", "Worst, °"], cuts(data))
     print_table(["Method", "The light changes by, °", "Error in the change, °"], changing_light(raw))
     with tempfile.TemporaryDirectory() as name:
-        print_table(["1080p frames", "Plain transcode, s", "Balance, s", "Ratio"], [speed(source, Path(name))])
+        print_table(
+            ["1080p", "Plain transcode, s", "Balance, s", "Ratio"],
+            (speed(source, Path(name), grain) for grain in (3, 0)),
+        )
         print_table(["Frames", "Peak memory, MB"], [(n, peak_megabytes(source, Path(name), n)) for n in (200, 2000)])
 
 

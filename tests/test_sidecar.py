@@ -90,6 +90,12 @@ def test_a_calibration_does_not_change_the_matrix_that_the_editor_uses(tmp_path)
     assert numbers(result.target, "Temperature") == [pytest.approx(2856, abs=3)]
 
 
+def test_rawtherapees_numbers_leave_out_a_dngs_analog_balance(tmp_path):
+    raws = [card(tmp_path / "a.dng"), card(tmp_path / "b.dng", tags=[rationals(50727, (1.2, 1, 1.1), 5)])]
+    plain, balanced = write_sidecars(raws, "rawtherapee", method="grey-world", jobs=1)
+    assert plain.setting == balanced.setting
+
+
 def test_an_adobe_profile_gives_the_temperature_for_its_own_camera(run, tmp_path):
     under_tungsten = CANON_5DS * [[1.1], [1], [0.9]]
     matrices = {ILLUMINANT_A: under_tungsten, D65: CANON_5DS}

@@ -14,7 +14,7 @@ from greycard.colorimetry.spaces import SRGB, xyz_from_xy
 from greycard.colorimetry.temperature import xy_from_temperature
 from greycard.files.sidecars.darktable import NAMESPACE
 from greycard.files.sidecars.xmp import Packet
-from tests.dng import CANON_5DS, write_dng
+from tests.dng import CANON_5DS, rationals, write_dng
 
 pytestmark = pytest.mark.slow
 
@@ -22,9 +22,10 @@ LIGHTS = [(2300, 0), (2856, 0), (3990, 0.002), (4200, 0.02), (5500, -0.015), (65
 GREY = ("--method", "grey-world")
 
 
-def card(folder, kelvin=2856, duv=0):
+def card(folder, kelvin=2856, duv=0, **options):
     light = CANON_5DS @ xyz_from_xy(xy_from_temperature(kelvin, duv))
-    return write_dng(folder / "card.dng", np.full((240, 320, 3), 0.15) * light / light[1], as_shot=(0.7, 1, 0.7))
+    pixels = np.full((240, 320, 3), 0.15) * light / light[1]
+    return write_dng(folder / "card.dng", pixels, as_shot=(0.7, 1, 0.7), **options)
 
 
 def call(program, folder, *arguments):
@@ -100,3 +101,19 @@ def test_a_merged_sidecar_of_a_photo_that_darktable_only_imported_renders_grey(r
     (tmp_path / "card.dng.xmp").write_bytes(Packet(b"").updated(NAMESPACE, "darktable", imported))
     assert run("sidecar", raw, "--for", "darktable", *GREY)[0] == 0
     assert degrees_from_grey(by_darktable(raw)) < 0.5
+
+
+@pytest.mark.parametrize("tag", [rationals(50727, (1.2, 1, 1.1), 5), rationals(50723, np.diag([0.95, 1, 1.03]))])
+def test_rawtherapee_renders_grey_whatever_else_a_dng_says_of_its_camera(run, tmp_path, tag):
+    raw = card(tmp_path, tags=[tag])
+    assert run("sidecar", raw, "--for", rawtherapee_mode(tmp_path), *GREY)[0] == 0
+    assert degrees_from_grey(by_rawtherapee(raw)) < 0.5
+
+
+@pytest.mark.parametrize("name", ["canon_550d_chart.dng", "canon_eos_6d_lossy.dng"])
+def test_our_numbers_for_a_cameras_own_light_render_as_rawtherapees_do(shared, run, tmp_path, name):
+    raw = shutil.copyfile(shared / "files/raw" / name, tmp_path / name)
+    theirs = SRGB.decode(by_rawtherapee(raw)).mean(axis=(0, 1), dtype=float)
+    assert run("sidecar", raw, "--for", rawtherapee_mode(tmp_path), "--strength", 0)[0] == 0
+    ours = SRGB.decode(by_rawtherapee(raw)).mean(axis=(0, 1), dtype=float)
+    assert angle_deg(ours / theirs, np.ones(3)) < 0.5

@@ -15,6 +15,7 @@ from greycard.colorimetry.temperature import xy_from_temperature
 from greycard.errors import FileError, GreycardError
 from greycard.files.sidecars import darktable, lightroom, rawtherapee
 from greycard.files.sidecars.edit import edit_file
+from greycard.files.sidecars.matrices import AdobeProfile
 
 CAMERA_FROM_XYZ = np.array([[0.5858, -0.0211, -0.0930], [-0.8254, 1.6018, 0.2354], [-0.1732, 0.1888, 0.7448]])
 D50 = xyz_from_xy((0.3457, 0.3585))
@@ -206,3 +207,11 @@ def test_darktable_gets_one_step_and_a_history_is_never_touched(old):
     again = darktable.edit(new, np.array([0.4, 1, 0.8]))
     assert again.content is None
     assert "2.500, 1.000, 1.250" in again.why_kept
+
+
+def test_adobes_profile_gives_the_numbers_that_camera_raw_wrote(shared):
+    profile = AdobeProfile.read(shared / "files/raw/canon_eos_6d_lossy.dng")
+    neutral = np.array([1, 0.996616, 0.995727]) / [2.158672, 1, 1.414752]  # AsShotNeutral over AnalogBalance.
+    kelvin, tint = lightroom.temperature_and_tint(profile.calibration.light_xyz(neutral))
+    assert (round(kelvin / 50) * 50, round(tint)) == (6200, -1)  # Camera Raw shows steps of 50 K.
+    assert (profile.fits("Canon EOS 6D"), profile.fits("Canon EOS 6D Mark II")) == (True, False)

@@ -90,13 +90,18 @@ def _planes(frame: av.VideoFrame) -> list[np.ndarray]:
 def _rgb_from_codes(frame: av.VideoFrame) -> np.ndarray:
     """Return the (3, 4) affine map from the values in the planes to R'G'B' on a scale of 0 to 1."""
     bits = bit_depth(frame.format)
-    top, unit = 2**bits - 1, 2 ** (bits - 8)
     if frame.format.is_rgb:
-        return np.eye(3, 4)[[2, 0, 1]] / top
+        return np.eye(3, 4)[[2, 0, 1]] / (2**bits - 1)
     red, blue = _LUMA_WEIGHTS.get(frame.colorspace, _BT709 if frame.width >= 1280 or frame.height > 576 else _BT601)
+    return _rgb_from_ycc(red, blue, bits, frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj"))
+
+
+@lru_cache(maxsize=16)
+def _rgb_from_ycc(red: float, blue: float, bits: int, full: bool) -> np.ndarray:
+    """`red` and `blue` are the weights in luma, and `full` says that black is 0 and not 16."""
+    top, unit = 2**bits - 1, 2 ** (bits - 8)
     luma = np.array([red, 1 - red - blue, blue])
     ycc_from_rgb = np.array([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
-    full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
     matrix = np.linalg.inv(ycc_from_rgb) / (top if full else unit * np.array([219, 224, 224]))
     return np.column_stack([matrix, -matrix @ [0 if full else 16 * unit, 128 * unit, 128 * unit]])
 

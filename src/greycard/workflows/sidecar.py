@@ -14,9 +14,9 @@ from greycard.colorimetry.adaptation import adjusted_white
 from greycard.colorimetry.spaces import SRGB, Space
 from greycard.errors import GreycardError
 from greycard.files.sidecars import darktable, lightroom, rawtherapee
-from greycard.files.sidecars.adobe_profile import AdobeProfile
 from greycard.files.sidecars.dng_copy import write_copy
 from greycard.files.sidecars.edit import Edit, edit_file, existing_spelling
+from greycard.files.sidecars.matrices import AdobeProfile, rawtherapee_matrix
 from greycard.files.stills import RAW_SUFFIXES, read_photo
 from greycard.inference.estimate import Estimate
 from greycard.workflows.batch import Result, estimate_files
@@ -161,15 +161,19 @@ class _Writer:
             return write_copy(photo, target, neutral, overwrite=self.overwrite)
         if self.editor == "darktable":
             return edit_file(target, partial(darktable.edit, neutral=neutral))
-        # The editor turns its numbers into gains by the file's matrix, and knows nothing of a calibration.
-        xyz, notes = self._light_xyz(neutral, read_photo(photo, long_side=64).space if self.calibrated else light.space)
+        xyz, notes = self._light_xyz(photo, neutral, light.space)
         if self.editor == "lightroom":
             edit = edit_file(target, partial(lightroom.edit, xyz=xyz, photo=photo, overwrite=self.overwrite))
             return replace(edit, notes=edit.notes + notes)
         observer = _OBSERVERS[self.editor]
         return edit_file(target, partial(rawtherapee.edit, xyz=xyz, observer=observer, overwrite=self.overwrite))
 
-    def _light_xyz(self, neutral: np.ndarray, camera: Space) -> tuple[np.ndarray, tuple[str, ...]]:
+    def _light_xyz(self, photo: Path, neutral: np.ndarray, camera: Space) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Return the light that the editor's own matrix turns into `neutral`, and notes."""
+        if suffix_of(photo) == ".dng" and (matrix := rawtherapee_matrix(photo)) is not None:
+            return np.linalg.solve(matrix, neutral), ()
+        if self.calibrated:
+            camera = read_photo(photo, long_side=64).space
         if self.profile is not None and self.profile.fits(camera.name):
             return self.profile.calibration.light_xyz(neutral), ()
         if camera.rgb_from_xyz is None:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from greycard.colorimetry.correction import core_count
 from greycard.colorimetry.spaces import Space
 from greycard.errors import FileError, GreycardError, MissingExtraError
 from greycard.files.atomic import atomic_path
@@ -25,6 +27,9 @@ if TYPE_CHECKING:
 _ESTIMATE_INTERVAL_S = 0.19  # Five estimates a second; every frame is still compared with the one before.
 _COMPARED_LONG_SIDE = 228
 _STEADY_DEG = 1.5
+_PREFETCHED_ROWS = 8
+
+_Row = tuple[float, Estimate]
 
 
 def _require_pyav() -> None:
@@ -42,7 +47,7 @@ def estimate_video(
     threads: int | None = None,
     max_megapixels: float = 500,
     **as_estimate: Any,
-) -> Generator[tuple[float, Estimate], None, None]:
+) -> Generator[_Row, None, None]:
     """Yield the time in seconds and the light of each frame, as `estimate_sequence` finds it."""
     _require_pyav()
     from greycard.files.video_frames import preview
@@ -74,6 +79,15 @@ def steady_light(path: str | PathLike[str], **as_estimate: Any) -> Estimate:
     return replace(light, needs_review=True, notes=(*light.notes, note))
 
 
+def _prefetched(rows: Generator[_Row, None, None]) -> Generator[_Row, None, None]:
+    """Yield the same rows, found a little earlier on a thread of their own."""
+    with closing(rows), ThreadPoolExecutor(1) as pool:
+        coming = deque(pool.submit(next, rows, None) for _ in range(_PREFETCHED_ROWS))
+        while (row := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, rows, None))
+            yield row
+
+
 def balance_video(
     source: str | PathLike[str],
     target: str | PathLike[str],
@@ -93,7 +107,7 @@ def balance_video(
     Args:
         light: One light to remove from every frame; None follows the light through the clip.
         quality: 1 to 100, for lossy codecs; the default is 90.
-        threads: For each of the decoder and the encoder; the default is all cores.
+        threads: How many the encoder may use; the default is all cores.
     """
     _require_pyav()
     from greycard.files.video_frames import corrected, preview
@@ -109,7 +123,8 @@ def balance_video(
         raise GreycardError(f"quality must be 1 to 100, not {quality}")
     summary = Summary()
     # A second decoder runs some seconds ahead: far cheaper than holding those frames in memory.
-    ahead = estimate_video(source, space=space, threads=threads, max_megapixels=max_megapixels, **as_estimate)
+    as_estimate |= {"space": space, "threads": max((threads or core_count()) // 2, 1), "max_megapixels": max_megapixels}
+    ahead = _prefetched(estimate_video(source, **as_estimate))
     with open_video(source, threads=threads, max_megapixels=max_megapixels) as reader, closing(ahead):
 
         def balanced(frame: "VideoFrame") -> "VideoFrame":

@@ -1,6 +1,5 @@
 """A copy of a DNG whose "as shot" light is a new one. Every editor starts from that."""
 
-import mmap
 import shutil
 import struct
 from pathlib import Path
@@ -10,12 +9,12 @@ import numpy as np
 
 from greycard.errors import FileError, GreycardError
 from greycard.files.atomic import atomic_path
-from greycard.files.ifd import BYTE, RATIONAL, Directory
+from greycard.files.ifd import BYTE, RATIONAL
 from greycard.files.raw.dng import VERSION
 from greycard.files.sidecars.edit import HAND_SET, Edit
 from greycard.files.sidecars.lightroom import CRS, is_hand_set
+from greycard.files.sidecars.matrices import first_directory
 from greycard.files.sidecars.xmp import Packet
-from greycard.files.stills import blamed
 
 _XMP, _AS_SHOT_NEUTRAL, _AS_SHOT_WHITE_XY = 700, 50728, 50729
 _DENOMINATOR = 1_000_000
@@ -29,11 +28,10 @@ def write_copy(source: Path, target: Path, neutral: np.ndarray, *, overwrite: bo
     """
     neutral = neutral / neutral.max()
     setting = "as-shot neutral {:.4f}, {:.4f}, {:.4f}".format(*neutral)
-    with blamed(source), source.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        tags = Directory.first(data)
+    with first_directory(source) as tags:
         if VERSION not in tags:
             raise GreycardError("is not a DNG")
-        layout, room = tags.layout, tags.layout.offset.size
+        data, layout, room = tags.data, tags.layout, tags.layout.offset.size
         entries = {
             tag: data[at.pointer + room - layout.entry.size : at.pointer + room] for tag, at in tags.entries.items()
         }
