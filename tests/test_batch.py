@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 import json
@@ -260,3 +261,39 @@ def test_a_full_disk_leaves_no_partial_file(run, save):
     assert (done.returncode, tree("out")) == (1, ["a.jpg"])
     assert "in/b.tif" in done.stderr
     assert (run("balance", "in", "-o", "out")[0], tree("out")) == (0, ["a.jpg", "b.tif"])
+
+
+def test_known_lights_decide_the_balance(run, save, astronaut):
+    raw("a.dng", astronaut)
+    (record,) = records(run("estimate", "a.dng", "--json", "--lights", "A,D65")[1])
+    assert record["cct_kelvin"] == pytest.approx(2856, abs=150)
+    (result,) = greycard.balance_files("a.dng", "out", lights=["A", "D65"])
+    assert_allclose(result.estimate.white, record["white"])
+
+
+def test_a_terminal_shows_a_bar_and_whole_names(save):
+    pty = pytest.importorskip("pty")
+    name = "[red]" + "long name " * 15 + ".jpg"
+    save("a.jpg"), Path(name).write_text("not a picture")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "greycard", "balance", "a.jpg", name, "-o", "out", "--jobs", "1"]
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "80"}
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as process:
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # How Linux ends a terminal.
+            while part := os.read(ours, 4096):
+                shown += part
+    os.close(ours)
+    assert process.returncode == 1
+    assert b"2/2" in shown
+    assert f"error: {name}: ".encode() in shown
+
+
+def test_a_reference_of_one_colour_is_a_grey_card(save, astronaut):
+    raw("card.dng", np.full((512, 512, 3), 150), light=(0.65, 1, 0.45))
+    raw("a.dng", astronaut)
+    (result,) = greycard.estimate_files("a.dng", like="card.dng")
+    assert angle_deg(result.estimate.white, [0.65, 1, 0.45]) < 0.5
+    with pytest.raises(greycard.FileError, match="cannot be the reference"):
+        greycard.estimate_files("a.dng", like=save("black.png", (0, 0, 0)))

@@ -59,9 +59,10 @@ def command(
         raise GreycardError("say where to write, as in -o balanced")
     taste: dict[str, Any] = {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
     with shared.keywords() as options, reporting("Balancing") as report:
-        results = output and balance_files(
-            paths, output, format=format, quality=quality, progress=report.progress, **taste, **options
-        )
+        results = None
+        if output is not None:  # Checks the call, but writes nothing until the results are drawn.
+            options |= taste | {"format": format, "quality": quality, "progress": report.progress}
+            results = balance_files(paths, output, **options)
         if cube is not None:
             from greycard.workflows.cube import export_cube
 

@@ -39,9 +39,14 @@ Lights = Annotated[
     typer.Option(metavar="LIST", help="Use the likeliest of these lights: names, kelvin or spectrum files, as A,D65."),
 ]
 Method = Annotated[
-    str, typer.Option(metavar="NAME", help="bayes, or a baseline: grey-world, white-patch, shades-of-grey, grey-edge.")
+    str,
+    typer.Option(
+        metavar="NAME", help="bayes, gaussian, or a baseline: grey-world, white-patch, shades-of-grey, grey-edge."
+    ),
 ]
-Loss = Annotated[str | None, typer.Option(metavar="NAME", help="The loss whose expected value the light minimises.")]
+Loss = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The loss to minimise: quadratic, delta, local-mass or asymmetric.")
+]
 SpaceName = Annotated[
     str | None,
     typer.Option(
@@ -97,7 +102,7 @@ class Shared:
 
     def judging(self) -> dict[str, Any]:
         """Return the keywords that say how a light is found, with the files that they name read."""
-        options: dict[str, Any] = {"method": self.method.lower(), "faces": self.faces, "like": self.like}
+        options: dict[str, Any] = {"method": self.method, "faces": self.faces, "like": self.like}
         try:
             options |= {"loss": self.loss, "regions": parse_regions(self.regions) or None, **self._spaces()}
             if self.lights:

@@ -52,6 +52,7 @@ def _csv_row(cells: Iterable[str]) -> str:
     row = io.StringIO()
     # A spreadsheet that splits at semicolons would find new cells, and formulas, in a name that is not quoted.
     cells = list(cells)
-    quoting = csv.QUOTE_ALL if any(";" in cell for cell in cells) else csv.QUOTE_MINIMAL
-    csv.writer(row, lineterminator="", quoting=quoting).writerow(cells)
+    csv.writer(row, lineterminator="", quoting=csv.QUOTE_ALL if ";" in "".join(cells) else csv.QUOTE_MINIMAL).writerow(
+        cells
+    )
     return row.getvalue()

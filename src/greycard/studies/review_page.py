@@ -46,7 +46,8 @@ def page(cards: Sequence[Card]) -> Iterator[str]:
     yield _header(cards, lights, len(doubtful), len(failed))
     if failed:
         rows = "".join(f"<li><b>{_text(card.name)}</b>: {_text(card.result.error)}" for card in failed)
-        yield f"<details {'open' * (len(failed) <= 5)}><summary>Not read: {len(failed):,}</summary><ul>{rows}</ul></details>"
+        state = "open" if len(failed) <= _MOST_FAILURES_SHOWN else ""
+        yield f"<details {state}><summary>Not read: {len(failed):,}</summary><ul>{rows}</ul></details>"
     for title, indices in (("Look at these first", doubtful), ("The rest" if doubtful else "Photos", others)):
         if indices:
             yield f'<section><h2>{title}</h2><div class="cards">'
@@ -109,7 +110,7 @@ def _card(index: int, card: Card, light: Estimate) -> str:
     faces = boxes and f'<svg class="faces" viewBox="0 0 {width} {height}">{boxes}</svg>'
     facts = [f"<b>{light.cct_kelvin:.0f} K</b>, Duv {light.duv:+.3f}"]
     if isfinite(light.radius_deg):
-        facts[0] += f", within {light.radius_deg:.1f}°"
+        facts.append(f"Within {light.radius_deg:.1f}°")
     cross = ""
     if light.as_shot is not None:
         shot = replace(light, white=light.as_shot)

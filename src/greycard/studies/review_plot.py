@@ -15,7 +15,7 @@ WIDTH, HEIGHT = 480, 240
 VIEW_BOX = f"0 0 {WIDTH} {HEIGHT + 28}"  # With room for the labels.
 _WARMEST_MIRED, _COOLEST_MIRED, _LARGEST_DUV = 480.0, 30.0, 0.035
 _CELL = 5
-_TICKS_KELVIN = (2500, 3200, 4500, 6500, 12000)
+_TICKS_KELVIN = (2500, 3200, 4300, 6500, 14000)
 
 
 def _x(cct_kelvin: float) -> float:

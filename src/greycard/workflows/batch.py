@@ -13,11 +13,11 @@ import numpy as np
 
 from greycard.colorimetry.adaptation import adjusted_white
 from greycard.colorimetry.spaces import SRGB, Space, as_space
-from greycard.errors import GreycardError
+from greycard.errors import FileError, GreycardError
 from greycard.inference.estimate import Estimate
 from greycard.workflows.discover import PathLike, Paths, Source, file_identity, find_files, is_video, with_targets
 from greycard.workflows.jobs import Judge, Row, Task, Writer, stamp
-from greycard.workflows.parallel import cause_of, run_each, threads_per_job
+from greycard.workflows.parallel import cause_of, run_each, run_here, threads_per_job
 from greycard.workflows.shoot import Shot, check_poolable, lightened, match_shots, observe
 
 Value = TypeVar("Value")
@@ -139,10 +139,19 @@ def judge_for(
     judge.check()
     if like is None:
         return judge
-    reference = like if isinstance(like, Estimate) else judge.steady_light(os.fspath(like))
-    note = "the light is the reference's" if like is reference else f"the light is that of {Path(str(like)).name}"
+    reference = like if isinstance(like, Estimate) else _reference(os.fspath(like), judge)
+    notes = ("the reference's light is uncertain: mark a grey card in it as a region",) * reference.needs_review
     others = {name: value for name, value in as_estimate.items() if name not in ("regions", "mask")}
-    return replace(judge, like=replace(reference, faces=(), notes=(note,)), as_estimate=others)
+    return replace(judge, like=replace(reference, faces=(), notes=notes), as_estimate=others)
+
+
+def _reference(path: str, judge: Judge) -> Estimate:
+    """Return the light of the photo that others follow. One that is all one colour is a close-up of a grey card."""
+    for regions in (judge.as_estimate.get("regions"), {"grey": True}):
+        light = replace(judge, as_estimate={**judge.as_estimate, "regions": regions}).steady_light(path)
+        if light.posterior is None or light.posterior.evidence:
+            return light
+    raise FileError(path, "shows nothing of the light, so it cannot be the reference")
 
 
 @dataclass
@@ -159,7 +168,9 @@ class Runner:
         """Yield what `job` returns or raises for each task, in order; a task of None is a step with no work."""
         self._advance(0)
         work = [task for task in tasks if task is not None]
-        with closing(run_each(job, work, jobs=self.jobs, executor=self.executor)) as outcomes:
+        lone = len(tasks) == 1 and self.executor is None  # A crash has no other file to take down.
+        outcomes = run_here(job, work) if lone else run_each(job, work, jobs=self.jobs, executor=self.executor)
+        with closing(outcomes):
             for task in tasks:
                 outcome = None if task is None else next(outcomes)
                 self._advance(1)

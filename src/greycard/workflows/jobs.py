@@ -14,7 +14,7 @@ from greycard.files.headers import balance_mode, is_linear_export
 from greycard.files.stills import RAW_SUFFIXES, read_photo
 from greycard.inference.estimate import Estimate
 from greycard.workflows.discover import is_video, suffix_of
-from greycard.workflows.estimate import estimate
+from greycard.workflows.estimate import _REGION_LONG_SIDE, estimate
 from greycard.workflows.inputs import PREVIEW_LONG_SIDE
 from greycard.workflows.light import Light, light_of
 
@@ -48,8 +48,8 @@ class Judge:
         return self.space
 
     def read(self, path: str) -> Photo:
-        space = self.space_of(path)
-        return read_photo(path, space=space, long_side=PREVIEW_LONG_SIDE, max_megapixels=self.max_megapixels)
+        long_side = _REGION_LONG_SIDE if self.as_estimate.get("regions") else PREVIEW_LONG_SIDE
+        return read_photo(path, space=self.space_of(path), long_side=long_side, max_megapixels=self.max_megapixels)
 
     def light(self, path: str, photo: Photo | None = None) -> Estimate:
         """Return the light of a still photo, which is read unless it is given."""

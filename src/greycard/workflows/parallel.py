@@ -34,7 +34,7 @@ def run_each(
     """Yield, in order, what `job` returns or raises for each item, with bounded work in flight.
 
     Without an executor the job runs in `jobs` processes (by default one a core), so it must be picklable and
-    defined in a module. A lone item runs here, since a crash has nothing else to take down.
+    defined in a module.
     """
     if jobs is not None and jobs < 1:
         raise GreycardError(f"jobs must be 1 or more, not {jobs}")
@@ -48,14 +48,19 @@ def run_each(
                 yield outcome
         except BrokenExecutor:  # A process pool dies with one worker, and cannot say which item was to blame.
             yield from _in_workers(job, items[done:], jobs, in_flight)
-    elif len(items) == 1:
+    else:
+        yield from _in_workers(job, items, jobs, in_flight)
+
+
+def run_here(job: Callable[[Item], Value], items: Sequence[Item]) -> Generator[Value | Exception, None, None]:
+    """Do as `run_each` does, in this process: quicker to start, but a crash ends it."""
+    for item in items:
+        outcome: Value | Exception
         try:
-            outcome = job(items[0])
+            outcome = job(item)
         except Exception as error:
             outcome = error
         yield outcome
-    else:
-        yield from _in_workers(job, items, jobs, in_flight)
 
 
 def _in_workers(

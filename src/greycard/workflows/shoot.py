@@ -151,6 +151,8 @@ def match_shots(shots: Sequence[Shot]) -> Iterator[GroupEstimate]:
             pooled = summary(shared[index], shot.grid, shot.own.space)
             values |= {name: getattr(pooled, name) for name in ("radius_deg", "needs_review", "posterior")}
             values["white"] = pooled.white.copy()
+            # The last note of a doubtful photo is that doubt, which the group's now replaces.
+            values["notes"] = shot.own.notes[: -1 if shot.own.needs_review else None] + pooled.notes
         elif shot.own.posterior is None and shot.view is not None and shot.grid is not None:
             values["posterior"] = shot.view.light.posterior(shot.grid)
         yield GroupEstimate(**values, group=numbers.setdefault(shared.get(index, index), len(numbers) + 1))

@@ -81,11 +81,11 @@ def serve() -> None:
     os.dup2(2, 1)  # Whatever a library prints must not land among the answers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Unwinding removes a half-written file.
-    with suppress(BrokenPipeError, SystemExit):
-        while sys.stdin.buffer.peek(1):
+    with suppress(BrokenPipeError, EOFError, SystemExit):
+        while request := pickle.load(sys.stdin.buffer):
             answer: tuple[Any, Exception | None]
             try:
-                function, arguments, keywords = pickle.loads(pickle.load(sys.stdin.buffer))
+                function, arguments, keywords = pickle.loads(request)
                 answer = function(*arguments, **keywords), None
             except Exception as error:
                 answer = None, error
