@@ -78,11 +78,13 @@ def write_dng(
     tifffile.imwrite(
         path,
         stored.squeeze(),
-        photometric=34892 if pattern is None else 32803,
+        photometric="minisblack" if planes == 1 else 34892,
         planarconfig="contig" if planes > 1 else None,
         subfiletype=0,
         datetime=captured_at,
         metadata=None,
         extratags=[(*tag, True) for tag in (*every, *tags)],
     )
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages[0].tags[262].overwrite(34892 if pattern is None else 32803)
     return path

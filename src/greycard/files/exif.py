@@ -7,13 +7,17 @@ from datetime import datetime
 from greycard.files.ifd import SHORT, Directory, Field, Layout, Tree, serialise
 
 MAKE, MODEL, ORIENTATION, MODIFIED = 271, 272, 274, 306
+WHITE_POINT, PRIMARIES = 318, 319
 EXIF, GPS, INTEROP, MAKER_NOTE = 34665, 34853, 40965, 37500
 CAPTURED, CAPTURED_FRACTION, COLOUR_SPACE, WIDTH, HEIGHT = 36867, 37521, 40961, 40962, 40963
 _THUMBNAIL_TAGS = ((513, 514), (273, 279))  # Offsets and lengths, as JPEG and as strips.
 # What a TIFF's first directory says about the photo, as opposed to how its pixels are stored.
-_DESCRIPTIVE = (269, 270, MAKE, MODEL, ORIENTATION, 282, 283, 285, 296, 305, MODIFIED, 315, 316, 18246, 18249, 33432)
-_DESCRIPTIVE_WINDOWS = range(40091, 40096)
+_DESCRIPTIVE = {269, 270, MAKE, MODEL, ORIENTATION, 282, 283, 285, 296, 305, MODIFIED, 315, 316, 18246, 18249, 33432}
+_DESCRIPTIVE |= {WHITE_POINT, PRIMARIES, 50341, *range(40091, 40096)}
+# Tags of the EXIF directory that some cameras and editors put in the first one.
+_DESCRIPTIVE |= {33434, 33437, 34850, *range(34855, 34870), *range(36864, 37397), *range(41985, 42100)}
 _MAKER_HEADER_SIZES = (0, 6, 8, 10, 12, 14)
+_SELF_CONTAINED_NOTES = (b"OLYMPUS\0", b"OM SYSTEM", b"Nikon\0\2", b"FUJIFILM", b"Apple iOS", b"PENTAX \0", b"RICOH\0")
 
 
 def orientation(tags: Directory) -> int:
@@ -78,9 +82,7 @@ def fields(directory: Directory, skip: Collection[int] = ()) -> dict[int, Field 
 
 def description(tags: Directory) -> dict[int, Field | Tree]:
     """Return what a first directory and its children say about the photo."""
-    tree: dict[int, Field | Tree] = {
-        tag: tags.field(tag) for tag in (*_DESCRIPTIVE, *_DESCRIPTIVE_WINDOWS) if tag in tags
-    }
+    tree = fields(tags, skip=tags.entries.keys() - _DESCRIPTIVE)
     details, interop = fields(tags.child(EXIF), skip=[INTEROP]), fields(tags.child(EXIF).child(INTEROP))
     children = {EXIF: details | ({INTEROP: interop} if interop else {}), GPS: fields(tags.child(GPS))}
     return tree | {tag: child for tag, child in children.items() if child}
@@ -92,16 +94,20 @@ def placed(tree: Tree, source: Directory, layout: Layout, start: int, following:
     old = source.child(EXIF).entries.get(MAKER_NOTE)
     note = source.child(EXIF).content(MAKER_NOTE)
     at = content.find(note)
-    if old is None or len(note) < 16 or at < 0:
+    if old is None or len(note) < 16 or at < 0 or note.startswith(_SELF_CONTAINED_NOTES):
         return content
     return content[:at] + _moved_maker_note(source, old.start, note, start + at) + content[at + len(note) :]
 
 
 def _moved_maker_note(source: Directory, old_start: int, note: bytes, new_start: int) -> bytes:
     """Many makers count offsets from the start of the file; theirs all point behind the note's own directory."""
+    data, footer = source.data, {b"II*\0": "<I", b"MM\0*": ">I"}.get(note[-8:-4])
+    # Canon ends with the offset that the others count from, which is still true if an editor has moved the note.
+    if footer and (stated := struct.unpack(footer, note[-4:])[0]) < 1 << 20:
+        data, old_start = bytes(stated) + note, stated
     for header in _MAKER_HEADER_SIZES:
         for order in "<>":
-            inner = Directory(source.data, Layout(order), old_start + header)
+            inner = Directory(data, Layout(order), old_start + header)
             if (
                 not inner.start < inner.end <= old_start + len(note)
                 or 24 * len(inner.entries) < inner.end - inner.start
@@ -114,8 +120,8 @@ def _moved_maker_note(source: Directory, old_start: int, note: bytes, new_start:
             moved = bytearray(note)
             for entry in inside:
                 inner.layout.offset.pack_into(moved, entry.pointer - old_start, entry.start - old_start + new_start)
-            if note[-8:-4] in (b"II*\0", b"MM\0*"):  # Canon ends with the note's own offset.
-                inner.layout.offset.pack_into(moved, len(note) - 4, new_start)
+            if footer:
+                struct.pack_into(footer, moved, len(note) - 4, new_start)
             return bytes(moved)
     return note
 

@@ -99,17 +99,25 @@ class Directory:
         return self._positions.stop
 
     @cached_property
-    def entries(self) -> dict[int, Entry]:
+    def _listed(self) -> dict[int, Entry]:
         entries, entry, room = {}, self.layout.entry, self.layout.offset.size
         for position in self._positions:
             tag, kind, count, offset = entry.unpack_from(self.data, position)
             if kind in _TYPES:
                 size = count * int(_TYPES[kind][1]) * _numbers_per_value(kind)
                 pointer = position + entry.size - room
-                start = pointer if size <= room else offset
-                if start + size <= len(self.data):
-                    entries[tag] = Entry(kind, start, size, pointer)
+                entries[tag] = Entry(kind, pointer if size <= room else offset, size, pointer)
         return entries
+
+    @cached_property
+    def entries(self) -> dict[int, Entry]:
+        return {tag: entry for tag, entry in self._listed.items() if entry.start + entry.size <= len(self.data)}
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether the directory, or the values of one of its tags, lie past the end of `data`."""
+        room_left = len(self.data) - max(self.start, self.end)
+        return self.start > 0 and (room_left < self.layout.offset.size or len(self.entries) < len(self._listed))
 
     def __contains__(self, tag: int) -> bool:
         return tag in self.entries

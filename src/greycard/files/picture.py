@@ -16,6 +16,8 @@ from greycard.files.metadata import Metadata
 if TYPE_CHECKING:
     from greycard.files.profiles import TableProfile
 
+GREY_NOTE = "the image is grey, so it has no colour to balance"
+
 
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -27,7 +29,6 @@ class Picture:
         space: What the values mean; with a `profile`, the space that it converts them to.
         metadata: What every format can carry.
         orientation: The EXIF orientation that is still to be applied.
-        full_size: Stored (height, width) of the original, where `pixels` is a reduced copy.
         profile: A colour profile that no `Space` can express.
         hdr: The name of an HDR transfer curve that the file declares.
         lossless: Whether the file was compressed without loss.
@@ -44,7 +45,6 @@ class Picture:
     space: Space = SRGB
     metadata: Metadata = field(default_factory=Metadata)
     orientation: int = 1
-    full_size: tuple[int, int] | None = None
     profile: "TableProfile | None" = None
     hdr: str | None = None
     lossless: bool = True
@@ -62,7 +62,7 @@ class Picture:
     def photo(self, long_side: int | None = None) -> Photo:
         """Return the upright photo, reduced by a power of two to no less than `long_side`."""
         pixels = reduced(self.pixels, long_side)
-        height, width = self.full_size or self.pixels.shape[:2]
+        height, width = self.pixels.shape[:2]
         whole = pixels.shape[:2] == (height, width)
         pixels = pixels[..., [0, 0, 0, 1][: pixels.shape[2] + 2]] if self.monochrome else pixels[..., :4]
         return Photo(
@@ -72,13 +72,13 @@ class Picture:
             captured_at=exif.captured_at(self.metadata.tags),
             camera_name=exif.camera_name(self.metadata.tags),
             monochrome=self.monochrome,
-            notes=self.notes,
+            notes=(*self.notes, GREY_NOTE) if self.monochrome else self.notes,
         )
 
 
 @dataclass(frozen=True)
 class Request:
-    """How to read a file: at most `max_megapixels`; with `long_side`, a preview of the first frame will do."""
+    """How to read a file: at most `max_megapixels`; with `long_side`, the first frame will do."""
 
     max_megapixels: float
     long_side: int | None = None

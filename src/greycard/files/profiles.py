@@ -21,7 +21,8 @@ def from_cmyk(picture: Picture) -> Picture:
     profile = picture.metadata.icc if icc.colour_model(picture.metadata.icc) == "CMYK" else b""
     with vips.wrapped(picture.pixels, "cmyk", profile) as image:
         depth = 16 if picture.pixels.itemsize > 1 else 8
-        pixels = vips.pixels_of(image.icc_transform("srgb", embedded=True, input_profile="cmyk", depth=depth))
+        options = {"embedded": True, "input_profile": "cmyk", "black_point_compensation": bool(profile)}
+        pixels = vips.pixels_of(image.icc_transform("srgb", depth=depth, **options))
     note = f"CMYK was converted to sRGB by {'its profile' if profile else 'a generic profile, as it has none'}"
     return replace(picture, pixels=pixels, metadata=replace(picture.metadata, icc=b""), notes=(*picture.notes, note))
 

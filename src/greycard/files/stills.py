@@ -131,7 +131,7 @@ def read_photo(
     Args:
         path: The file.
         space: What the pixels hold, if the file is silent or wrong.
-        long_side: Read a reduced copy, quickly, whose longer side has at least this many pixels.
+        long_side: Return a reduced copy whose longer side has at least this many pixels.
         max_megapixels: The size past which a file is refused from its header.
     """
     from greycard.colorimetry.spaces import as_space

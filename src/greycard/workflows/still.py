@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from greycard.inference.estimate import Estimate
 from greycard.workflows.inputs import PREVIEW_LONG_SIDE
 from greycard.workflows.light import Light, correction_for, light_of
 
+REGION_LONG_SIDE = 2000
 _UINT8, _UINT16 = np.dtype(np.uint8), np.dtype(np.uint16)
 
 
@@ -80,7 +82,7 @@ def balance_file(
     notes = [f"left out of the output: {name}" for name in left_out]
     if source_format == "heic" and target_format == "jpeg" and stills.output_suffix("photo.heic") == ".jpg":
         notes.append('written as JPEG, since writing HEIC needs an extra: pip install ".[heic]"')
-    return replace(found, notes=(*found.notes, *notes))
+    return _noted(found, notes)
 
 
 def balanced_pixels(
@@ -113,22 +115,28 @@ def _balanced(
     as_estimate: dict[str, Any],
 ) -> tuple[Picture, Estimate]:
     given = None if space is None else as_space(space)
+    long_side = REGION_LONG_SIDE if as_estimate.get("regions") else PREVIEW_LONG_SIDE
     if stills.detect_format(path) != "raw":
         picture = stills.read_picture(path, space=given, max_megapixels=max_megapixels)
-        found = light_of(picture.photo(PREVIEW_LONG_SIDE), light, **as_estimate)
+        preview = picture.photo(long_side)
+        found = _noted(light_of(preview, light, **as_estimate), preview.notes)
         return corrected(picture, correction_for(found, strength, warmth_mired), threads), found
 
     from greycard.files.raw.sensor import open_sensor
 
     with open_sensor(path, given, max_megapixels) as sensor:
-        preview = sensor.photo(PREVIEW_LONG_SIDE)
-        found = light_of(preview, light, **as_estimate)
+        preview = sensor.photo(long_side)
+        found = _noted(light_of(preview, light, **as_estimate), preview.notes)
         white = np.ones(3) if sensor.monochrome else correction_for(found, strength, warmth_mired).white
         balanced = sensor.balanced(white)
     matrix = develop.srgb_from_balanced(sensor.space, white, sensor.calibration)
     pixels = develop.render(balanced, matrix, develop.brightening(preview, white, sensor.exposure_stops), raw_dtype)
     metadata = replace(sensor.metadata, icc=b"" if sensor.monochrome else icc.profile_of(SRGB))
     return Picture(pixels, "raw", metadata=metadata, lossless=False), found
+
+
+def _noted(found: Estimate, notes: Iterable[str]) -> Estimate:
+    return replace(found, notes=tuple(dict.fromkeys((*found.notes, *notes))))
 
 
 def _developed_export(picture: Picture) -> Picture:

@@ -1,5 +1,6 @@
 """HEIC, and the HEIF container that AVIF shares."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from greycard.files import icc
 from greycard.files.metadata import Metadata, bare_exif
 from greycard.files.picture import Picture, Request
 
-DEFAULT_QUALITY = 80
+DEFAULT_QUALITY = 65
 _LOSSLESS_MATRIX = 0  # H.273's code for RGB stored as it is.
+_STORED_AS_RGB = re.compile(rb"colrnclx....\0\0", re.DOTALL)  # The library hides this box if there is a profile.
 
 
 def read(path: Path, request: Request) -> Picture:
@@ -45,7 +47,7 @@ def read_container(path: Path, request: Request, format_name: str, decode: Calla
         icc.space_from_codes(codes.get("color_primaries", 2), transfer),
         metadata.made_upright((height, width)),
         hdr=icc.HDR_CURVES.get(transfer),
-        lossless=codes.get("matrix_coefficients") == _LOSSLESS_MATRIX,
+        lossless=bool(_STORED_AS_RGB.search(data, 0, 1 << 16)),
         bits=info["bit_depth"] if pixels.itemsize > 1 else None,
         native=info.get("chroma"),
         left_out=tuple(name for name, present in lost.items() if present),
@@ -57,7 +59,8 @@ def coded_values(picture: Picture) -> tuple[np.ndarray, int]:
     if picture.pixels.itemsize == 1:
         return np.ascontiguousarray(picture.pixels), 8
     bits = picture.bits or 12
-    return picture.pixels >> 16 - bits, bits
+    dropped = 16 - bits
+    return (np.minimum(picture.pixels, 65536 - (1 << dropped)) + (1 << dropped - 1)) >> dropped, bits
 
 
 def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
@@ -80,7 +83,7 @@ def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
         exif=b"Exif\0\0" + metadata.exif if metadata.exif else None,
         xmp=metadata.xmp or None,
         icc_profile=metadata.icc or None,
-        enc_params={"preset": "veryfast"},
+        enc_params={"preset": "superfast"},
         **options,
     )
     return ["IPTC"] if metadata.iptc else []

@@ -1,11 +1,11 @@
 """JPEG. libjpeg-turbo codes the pixels; the segments around them are carried over as they are."""
 
+import io
 import re
 import struct
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import simplejpeg
 
@@ -13,12 +13,13 @@ from greycard.errors import GreycardError
 from greycard.files import exif
 from greycard.files.ifd import Directory
 from greycard.files.metadata import Metadata
-from greycard.files.picture import Picture, Request, reduction
+from greycard.files.picture import Picture, Request
 
 DEFAULT_QUALITY = 95
 _APP0, _APP1, _APP2, _APP11, _APP13, _APP14, _COMMENT = 0xE0, 0xE1, 0xE2, 0xEB, 0xED, 0xEE, 0xFE
 _END, _SCAN, _QUANTISATION = 0xD9, 0xDA, 0xDB
 _FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_RESTARTS = range(0xD0, 0xD8)
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 _ROOM = 65533
 _JFIF, _EXIF, _XMP = (_APP0, b"JFIF\0"), (_APP1, b"Exif\0\0"), (_APP1, b"http://ns.adobe.com/xap/1.0/\0")
@@ -28,8 +29,8 @@ _MORE_XMP, _CREDENTIALS = (_APP1, b"http://ns.adobe.com/xmp/extension/\0"), (_AP
 _NOT_COPIED = (_JFIF, _EXIF, _XMP, _ICC, _PHOTOSHOP, _CREDENTIALS, (_APP0, b"JFXX\0"), (_APP14, b"Adobe"))
 _INDEX_TAG = 0xB002
 _SUBSAMPLINGS = {(1, 1): "444", (2, 1): "422", (2, 2): "420", (1, 2): "440", (4, 1): "411"}
-# Departures from the standard, made by real cameras, that harm no pixel.
-_HARMLESS = re.compile("Invalid SOS parameters|unknown JFIF revision|Unknown Adobe|bad ICC marker")
+# Oddities of real cameras that harm no pixel, but that the strict decoder refuses.
+_HARMLESS = re.compile("Invalid SOS parameters|unknown JFIF revision|Unknown Adobe|bad ICC marker|subsampling")
 _STRAY_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(\w\w)")
 
 
@@ -100,10 +101,8 @@ def _decode(data: bytes, request: Request, *, whole_file: bool = True) -> Pictur
     if bits != 8:
         raise GreycardError(f"is a {bits}-bit JPEG, which greycard does not read")
     metadata = _metadata(segments)
-    pixels = _pixels(data, scan, (height, width, channels), min(reduction((height, width), request.long_side), 8))
-    picture = Picture(
-        pixels, "jpeg", metadata=metadata, orientation=exif.orientation(metadata.tags), full_size=(height, width)
-    )
+    pixels = _pixels(data, scan, {1: "GRAY", 4: "CMYK"}.get(channels, "RGB"))
+    picture = Picture(pixels, "jpeg", metadata=metadata, orientation=exif.orientation(metadata.tags))
     if channels == 4:
         from greycard.files.profiles import from_cmyk
 
@@ -127,25 +126,26 @@ def _decode(data: bytes, request: Request, *, whole_file: bool = True) -> Pictur
     return _with_further_images(picture, data, _segments(data, _END, scan)[1] + 2, request) if whole_file else picture
 
 
-def _pixels(data: bytes, scan: int, shape: tuple[int, int, int], factor: int) -> np.ndarray:
-    height, width = (-(-length // factor) for length in shape[:2])
-    model = {1: "GRAY", 4: "CMYK"}.get(shape[2], "RGB")
+def _pixels(data: bytes, scan: int, model: str) -> np.ndarray:
+    """Decode in full, even for a preview: a scaled decode saves a third, but moves the estimate."""
     try:
-        return simplejpeg.decode_jpeg(data, model, min_height=height, min_width=width, min_factor=factor)
+        return simplejpeg.decode_jpeg(data, model)
     except ValueError as error:
-        end = _segments(data, _END, scan)[1]
-        stray = _STRAY_BYTES.search(str(error))
-        # Bytes left over in the headers, or padding after the scan, are no sign of a lost bit.
-        padded = stray and (stray[2] != "d9" or not data[end - int(stray[1]) : end].strip(b"\0\xff"))
-        if (padded and stray and int(stray[2], 16) not in range(0xD0, 0xD8)) or _HARMLESS.search(str(error)):
-            return simplejpeg.decode_jpeg(
-                data, model, min_height=height, min_width=width, min_factor=factor, strict=False
-            )
-        if "subsampling" in str(error) and model == "RGB":  # TurboJPEG knows only the usual sampling factors.
-            pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
-            if pixels is not None:
-                return pixels
-        raise GreycardError(f"is damaged: {error}") from error
+        if not _is_harmless(str(error), data[: _segments(data, _END, scan)[1]]):
+            raise GreycardError(f"is damaged: {error}") from error
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    pixels = np.atleast_3d(np.array(JpegImageFile(io.BytesIO(data))))
+    return ~pixels if model == "CMYK" else pixels  # Pillow inverts inks.
+
+
+def _is_harmless(warning: str, image: bytes) -> bool:
+    """Stray bytes between headers, or padding after the scan, are no sign of a lost bit; others in the scan are."""
+    stray = _STRAY_BYTES.search(warning)
+    if not stray:
+        return bool(_HARMLESS.search(warning))
+    marker = int(stray[2], 16)
+    return not image[-int(stray[1]) :].strip(b"\0\xff") if marker == _END else marker not in _RESTARTS
 
 
 def _quality(segments: list[_Segment]) -> int:

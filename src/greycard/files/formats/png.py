@@ -60,8 +60,8 @@ def _key(chunk: Chunk) -> bytes:
 
 
 def _from_hex(text: bytes) -> bytes:
-    """Read ImageMagick's form of a block: a name, a length, and hexadecimal digits."""
-    return bytes.fromhex(b"".join(text.split()[2:]).decode())
+    """Read ImageMagick's form of a block: a line of name, a line of length, and hexadecimal digits."""
+    return bytes.fromhex(b"".join(text.lstrip().splitlines()[2:]).decode())
 
 
 def declared_space(gamma: float | None, chromaticities: tuple[float, ...] | None) -> Space:
@@ -139,7 +139,7 @@ def _metadata_chunks(metadata: Metadata) -> Iterator[Chunk]:
         digits = metadata.photoshop.hex("\n", -36)
         yield (
             b"zTXt",
-            _IPTC_KEY + bytes(2) + zlib.compress(f"\nIPTC profile\n{len(metadata.photoshop):8}\n{digits}\n".encode()),
+            _IPTC_KEY + bytes(2) + zlib.compress(f"\niptc\n{len(metadata.photoshop):8}\n{digits}\n".encode()),
         )
 
 

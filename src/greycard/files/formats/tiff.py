@@ -8,6 +8,7 @@ import numpy as np
 import pyvips
 
 from greycard.colorimetry.spaces import LINEAR_SRGB, SRGB
+from greycard.errors import GreycardError
 from greycard.files import exif, vips
 from greycard.files.ifd import Directory, Tree
 from greycard.files.metadata import ICC_TAG, Metadata
@@ -47,6 +48,8 @@ def _count_pages(first: Directory) -> tuple[int, bool]:
 def read(path: Path, request: Request) -> Picture:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         tags = Directory.first(data)
+        if tags.cut_short or tags.following().cut_short:
+            raise GreycardError("is truncated: the TIFF's tags run past the end of the file")
         pages, others = (1, False) if request.long_side else _count_pages(tags)
         request.check_size(tags.integer(_HEIGHT) * pages, tags.integer(_WIDTH))
         metadata, compression = Metadata.from_tiff(tags), tags.integer(_COMPRESSION, 1)

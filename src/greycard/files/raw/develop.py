@@ -13,7 +13,7 @@ from greycard.files.raw.dng import Calibration
 
 # Meters put middle grey at about a tenth of the clip level, and cameras show it at a fifth of white.
 _TONE_LIFT = 2.6
-_TONE_CONTRAST = 1.12
+_TONE_CONTRAST = 1.2
 _MOST_BRIGHTENING = 3.0
 _BRIGHT_SHARE = 0.995
 

@@ -18,6 +18,7 @@ _ANALOG_BALANCE, _NEUTRAL, _WHITE_XY, _EXPOSURE = 50727, 50728, 50729, 50730
 _CAMERA_SIGNATURE, _PROFILE_SIGNATURE, _OPCODES = 50931, 50932, 51009
 _CALIBRATIONS = ((50721, 50723, 50778), (50722, 50724, 50779), (52531, 52530, 52529))  # Matrix, unit's own, light.
 _PIECES = ((273, 279), (324, 325))  # Offsets and lengths of strips and of tiles.
+_COMPRESSION, _LOSSY_JPEG = 259, 34892
 _GAIN_MAP = 9
 # EXIF's codes for light sources. Those not listed are daylight.
 _KELVIN = {2: 4150, 3: 2850, 10: 6500, 11: 7500, 12: 6400, 13: 5050, 14: 4150, 15: 3525, 16: 2925, 17: 2850}
@@ -36,12 +37,17 @@ def size(tags: Directory) -> tuple[int, int]:
 
 
 def check_complete(tags: Directory) -> None:
-    """Refuse sensor data that run past the end of the file, which LibRaw may fill with black."""
+    """Refuse sensor data that stop short, or lossy tiles that are damaged: LibRaw would fill in the gaps."""
     page = sensor_directory(tags)
     for start_tag, size_tag in _PIECES:
         starts, sizes = page.numbers(start_tag), page.numbers(size_tag)
         if len(starts) == len(sizes) and (starts + sizes > len(tags.data)).any():
             raise GreycardError("is truncated: the sensor data stop before the end of the image")
+        if page.integer(_COMPRESSION) == _LOSSY_JPEG:
+            import simplejpeg
+
+            for start, length in zip(starts.astype(int), sizes.astype(int), strict=True):
+                simplejpeg.decode_jpeg(tags.data[start : start + length], min_height=1, min_width=1)
 
 
 def active_origin(tags: Directory) -> tuple[int, int]:
@@ -98,10 +104,16 @@ class Calibration:
         return light
 
 
+def four_colour_matrix(tags: Directory) -> np.ndarray | None:
+    """Return the last (4, 3) map from XYZ to a sensor of four colours, which by custom is for daylight."""
+    matrices = [tags.numbers(matrix_tag) for matrix_tag, _, _ in _CALIBRATIONS]
+    return next((matrix.reshape(4, 3) for matrix in reversed(matrices) if len(matrix) == 12), None)
+
+
 def as_shot(tags: Directory, calibration: Calibration | None) -> np.ndarray | None:
     """Return the camera's response to the light that it chose, in any scale."""
     neutral, xy = tags.numbers(_NEUTRAL), tags.numbers(_WHITE_XY)
-    if len(neutral) == 3:
+    if len(neutral) in (3, 4):
         return neutral
     if len(xy) == 2 and (xy > 0).all() and calibration:
         return calibration.under(xyz_from_xy(xy)) @ xyz_from_xy(xy)

@@ -25,7 +25,8 @@ def read_metadata(data: Buffer, shot: Any) -> Metadata:
         tags = Directory.first(data[start + 6 : start + 65536])  # Fujifilm and Panasonic: in the preview.
         tree = exif.description(tags)
     tree = tree or _summary(data, shot)
-    upright = {**tree, exif.ORIENTATION: exif.short(1)}
+    kept = {tag: field for tag, field in tree.items() if tag not in (exif.WHITE_POINT, exif.PRIMARIES)}
+    upright = kept | {exif.ORIENTATION: exif.short(1)}
     srgb = exif.with_details(upright, {exif.COLOUR_SPACE: exif.short(1), exif.INTEROP: None, _MOSAIC: None})
     return replace(metadata, exif=exif.block_of(srgb, tags), xmp=_without_settings(metadata.xmp), icc=b"")
 

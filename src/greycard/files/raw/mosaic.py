@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from greycard.files.picture import strips
 
 _CLIP_MARGIN = 0.985  # Noise spreads the values of saturated sites a little.
+_LOWEST_CLIP = 0.2  # Of the nominal level: 12 bits of data, stated as 14.
+_MOST_NOISE = 0.05  # Of the median level.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,27 +59,38 @@ def clip_level(peaks: np.ndarray, nominal: float) -> float:
     """Return the level at which a sensor really clips, given (h, w, 3) peaks of blocks.
 
     Many sensors saturate below the level that their files state. That shows as a pile of blocks at the top
-    of the data: at one level in two colours, or near the nominal level in one.
+    of the data. A bright, even surface makes a pile too; but in a clipped one, either another colour stops
+    at the same level, or the others go on varying.
     """
     channels = peaks.reshape(-1, 3).T
     hot = max(1, channels.shape[1] // 50_000)  # A few faulty sites may lie above the clip.
-    tops, piled = [], []
-    for channel in channels:
-        bright = np.sort(channel[channel > 0.2 * nominal])
+    piles = {}
+    for colour, channel in enumerate(channels):
+        bright = np.sort(channel[channel > _LOWEST_CLIP * nominal])
         top = float(bright[-hot]) if len(bright) >= hot else 0.0
         below, at = np.searchsorted(bright, [0.94 * top, _CLIP_MARGIN * top])
-        pile = len(bright) - at
-        tops.append(top)
-        piled.append(top > 0 and max(hot + 3, 2 * (at - below)) <= pile < 0.9 * len(channel))
-    highest = max(tops)
-    at_top = [top for top, is_piled in zip(tops, piled, strict=True) if is_piled and top > 0.97 * highest]
-    if (len(at_top) > 1 and highest > 0.2 * nominal) or (at_top and highest > 0.75 * nominal):
-        return min(*at_top, nominal)
-    return nominal
+        piles[colour] = top, max(hot + 3, 2 * (at - below)) <= len(bright) - at < 0.9 * len(channel)
+    highest = max(top for top, _ in piles.values())
+    tops = {colour: top for colour, (top, piled) in piles.items() if piled and top > 0.97 * highest}
+    if len(tops) == 1:
+        ((colour, top),) = tops.items()
+        pile = channels[:, np.abs(channels[colour] - top) <= (1 - _CLIP_MARGIN) * top]
+        spread = pile.std(axis=1, dtype=np.float64) / pile.mean(axis=1).clip(1)
+        if top < nominal / 2 or spread.max() < 3 * spread[colour] + 0.002:
+            return nominal
+    return min([nominal, *tops.values()])
+
+
+def _calmed(means: np.ndarray) -> np.ndarray:
+    """Average a noisy frame further, before values below black are lost: their loss would tint the shadows."""
+    sample = means[:: len(means) // 48 + 1, :, ::2]
+    noise = np.median(np.abs(np.diff(sample, axis=1))) if means.shape[1] > 1 else 0
+    side = min(int(noise / (_MOST_NOISE * max(np.median(sample), 1))), max(means.shape[:2]) // 96) | 1
+    return cv2.blur(means, (side, side)) if side > 1 else means
 
 
 def preview(means: np.ndarray, peaks: np.ndarray, clip: float) -> np.ndarray:
     """Return (h, w, 3) uint16, at the top of the type in each colour of a block that holds a clipped site."""
-    scaled = np.clip(means * np.float32(65535 / clip) + 0.5, 0, 65535).astype(np.uint16)
+    scaled = np.clip(_calmed(means) * np.float32(65535 / clip) + 0.5, 0, 65535).astype(np.uint16)
     scaled[peaks >= _CLIP_MARGIN * clip] = 65535
     return scaled

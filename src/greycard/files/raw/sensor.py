@@ -2,7 +2,6 @@
 
 import math
 import mmap
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -14,7 +13,7 @@ import numpy as np
 import rawpy
 
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import D65_XYZ, SRGB, Space
+from greycard.colorimetry.spaces import D65_XYZ, REFERENCE_FROM_XYZ, SRGB, Space
 from greycard.errors import GreycardError
 from greycard.files import exif
 from greycard.files.camera import Camera
@@ -27,6 +26,7 @@ from greycard.files.stills import blamed
 
 _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's flips.
 _LEVELS_LONG_SIDE = 640
+_X_TRANS_TILE = 512
 _WIDEST_RATIO = 20  # No light makes one channel this many times another.
 
 
@@ -43,7 +43,7 @@ def open_sensor(path: Path, space: Space | None, max_megapixels: float) -> Itera
                 request.check_size(*dng.size(tags))
                 dng.check_complete(tags)
                 if str(path).isascii():
-                    raw.open_file(os.fspath(path))
+                    raw.open_file(str(path))
                 else:
                     raw.open_buffer(data)
                 request.check_size(raw.sizes.height, raw.sizes.width)
@@ -78,6 +78,8 @@ class Sensor:
         self.metadata = read_metadata(data, raw.other)
         self.exposure_stops = dng.exposure_stops(self._tags)
         self.notes: list[str] = []
+        if self.monochrome:
+            self.notes.append("the sensor is monochrome, so the image is grey and has no colour to balance")
         if space is not None and space.rendered:
             self.notes.append(f"a raw file holds sensor data, so the space {space.name} was not used")
         self._given = None if space is None or space.rendered else space
@@ -89,13 +91,15 @@ class Sensor:
         self._mosaic = self._read_mosaic()
         self._clip = 0.0
         if self._mosaic:
-            top, left = np.subtract((raw.sizes.top_margin, raw.sizes.left_margin), dng.active_origin(self._tags))
-            black = np.roll(self._mosaic.black, (top, left), axis=(0, 1))
-            active = np.atleast_3d(raw.raw_image)[
-                slice(raw.sizes.top_margin - top, None), raw.sizes.left_margin - left :
-            ]
-            active = active[: top + raw.sizes.height, : left + raw.sizes.width]
-            dng.apply_gain_maps(self._tags, active, black, self._white)
+            self._even_shading(self._mosaic)
+
+    def _even_shading(self, mosaic: Mosaic) -> None:
+        """Apply a DNG's gain maps in LibRaw's memory. They count from an area that LibRaw may start a site into."""
+        sizes = self._raw.sizes
+        top, left = dng.active_origin(self._tags)
+        area = np.s_[top : sizes.top_margin + sizes.height, left : sizes.left_margin + sizes.width]
+        black = np.roll(mosaic.black, (sizes.top_margin - top, sizes.left_margin - left), axis=(0, 1))
+        dng.apply_gain_maps(self._tags, np.atleast_3d(self._raw.raw_image)[area], black, self._white)
 
     def _camera(self) -> Space:
         raw, given = self._raw, self._given
@@ -107,8 +111,8 @@ class Sensor:
             return Camera(name=given.name, offset_uv=given.offset_uv)
         name = exif.camera_name(self.metadata.tags) or "camera"
         if raw.num_colors == 4:
-            self.notes.append("the sensor has four colours; the light is given in ProPhoto RGB")
-            return Camera(_prophoto_from_xyz(), name=name)
+            self.notes.append("the sensor has four colours; the light is given for an ordinary camera of three")
+            return Camera(REFERENCE_FROM_XYZ, name=name)
         for matrix in self._matrices():
             try:
                 return Camera(matrix, name=name)
@@ -128,19 +132,27 @@ class Sensor:
             yield np.linalg.inv(SRGB.xyz_from_rgb @ srgb_from_balanced * daylight)
 
     def _as_shot(self) -> np.ndarray | None:
-        raw, gains = self._raw, np.array(self._raw.camera_whitebalance)
-        white = None
-        if raw.num_colors == 4:
-            if (gains > 0).all() and raw.rgb_xyz_matrix.any():
-                white = _prophoto_from_xyz() @ np.linalg.lstsq(raw.rgb_xyz_matrix, 1 / gains)[0]
-        elif dng.VERSION in self._tags:
+        raw, white = self._raw, None
+        gains = np.array(raw.camera_whitebalance[: raw.num_colors])
+        if dng.VERSION in self._tags:
             white = dng.as_shot(self._tags, self.calibration)
-        elif (gains[:3] > 0).all() and (np.ptp(gains[:3]) > 0 or raw.raw_type == rawpy.RawType.Stack):
-            white = 1 / gains[:3]
+        elif (gains > 0).all() and (np.ptp(gains) > 0 or raw.raw_type == rawpy.RawType.Stack):  # Equal: a stand-in.
+            white = 1 / gains
+        if white is not None and len(white) == 4:
+            white = np.linalg.pinv(self._four_from_three) @ white if raw.num_colors == 4 else white[:3]
         if white is None or not (np.isfinite(white).all() and 0 < white.max() < _WIDEST_RATIO * white.min()):
             self.notes.append("the camera's own white balance is missing or not believable")
             return None
         return white / white[1]
+
+    @cached_property
+    def _four_from_three(self) -> np.ndarray:
+        """(4, 3) the responses of a sensor of four colours, from those of the camera that stands in for it."""
+        listed = dng.four_colour_matrix(self._tags)
+        matrix = self._raw.rgb_xyz_matrix if listed is None else listed
+        if not (matrix @ D65_XYZ > 0).all():
+            raise GreycardError("is from a sensor of four colours, and has no matrix to say what they are")
+        return matrix @ self.space.xyz_from_rgb
 
     def _read_mosaic(self) -> Mosaic | None:
         """Return the data as a mosaic of red, green and blue, or None for layouts that only LibRaw knows."""
@@ -193,19 +205,21 @@ class Sensor:
         """
         raw = self._raw
         options: dict[str, Any] = {"gamma": (1, 1), "no_auto_bright": True, "output_bps": 16, "adjust_maximum_thr": 0}
-        if raw.num_colors == 4:
-            pixels = raw.postprocess(output_color=rawpy.ColorSpace.ProPhoto, **options)
-            return cv2.transform(pixels, np.diag(white.max() / white), dst=pixels)
         if self._mosaic:
             if not self._clip:
                 self._binned(_LEVELS_LONG_SIDE)
             options["user_sat"] = round(self._clip)
         if self._given is not None and self._given.black_level:
             options["user_black"] = round(self._given.black_level)
-        red, green, blue = 1 / white
-        return np.atleast_3d(
-            raw.postprocess(output_color=rawpy.ColorSpace.raw, user_wb=[red, green, blue, green], **options)
-        )
+        if raw.raw_pattern is not None and len(raw.raw_pattern) == 6:
+            # For X-Trans, "PPG" means one pass in place of three. Either needs a whole tile.
+            small = min(raw.sizes.height, raw.sizes.width) < _X_TRANS_TILE
+            options["demosaic_algorithm"] = rawpy.DemosaicAlgorithm.LINEAR if small else rawpy.DemosaicAlgorithm.PPG
+        seen = (self._four_from_three @ white).clip(1e-3) if raw.num_colors == 4 else white[[0, 1, 2, 1]]
+        pixels = np.atleast_3d(raw.postprocess(output_color=rawpy.ColorSpace.raw, user_wb=list(1 / seen), **options))
+        if pixels.shape[2] == 4:
+            return cv2.transform(pixels, np.linalg.pinv(self._four_from_three) * seen / white[:, None])
+        return pixels
 
     def photo(self, long_side: int | None = None) -> Photo:
         """Return linear sensor values: binned to no less than `long_side`, or else demosaiced in full."""
@@ -227,10 +241,3 @@ class Sensor:
             monochrome=self.monochrome,
             notes=tuple(self.notes),
         )
-
-
-def _prophoto_from_xyz() -> np.ndarray:
-    from greycard.files.icc import space_from_primaries
-
-    primaries = ((0.7347, 0.2653), (0.1596, 0.8404), (0.0366, 0.0001), (0.3457, 0.3585))
-    return np.linalg.inv(space_from_primaries("ProPhoto", primaries, SRGB.curve).xyz_from_rgb)
