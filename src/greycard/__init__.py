@@ -38,6 +38,7 @@ _HOMES = {
     "recover": "workflows.recover",
     "recover_photo": "workflows.recover_photo",
     "write_prior": "files.priors",
+    "write_sidecars": "workflows.sidecar",
 }
 __all__ = list(_HOMES)
 

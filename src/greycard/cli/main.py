@@ -7,6 +7,7 @@ import typer
 
 from greycard import __version__
 from greycard.errors import FileError, GreycardError
+from greycard.files.text import printable
 
 COMMANDS = ("balance", "estimate", "classify", "spectrum", "sidecar", "review", "evaluate", "calibrate", "reproduce")
 
@@ -44,5 +45,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="greycard")
     except GreycardError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(printable(f"error: {error}"), file=sys.stderr)
         sys.exit(1 if isinstance(error, FileError) else 2)

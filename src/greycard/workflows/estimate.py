@@ -13,6 +13,7 @@ from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 from greycard.inference.classic import CLASSIC_METHODS
 from greycard.inference.estimate import Box, Estimate, summarise
+from greycard.inference.gaussian import gaussian_posterior
 from greycard.inference.posterior import Posterior
 from greycard.inference.scene import scene_posterior
 from greycard.inference.thumbnail import thumbnail
@@ -63,12 +64,8 @@ def estimate(
             raise GreycardError(f"{method} has no posterior, so it takes neither regions nor a loss")
         return _classic_estimate(CLASSIC_METHODS[method](linear), photo)
 
-    if method == "bayes":
-        posterior = scene_posterior(linear, photo.space)
-    else:
-        from greycard.inference.gaussian import gaussian_posterior
-
-        posterior = gaussian_posterior(linear, photo.space)
+    scene = scene_posterior if method == "bayes" else gaussian_posterior
+    posterior = scene(linear, photo.space)
     boxes: tuple[Box, ...] = ()
     notes: tuple[str, ...] = ()
     if faces or regions:
@@ -76,7 +73,13 @@ def estimate(
         from greycard.workflows.regions import read_regions
 
         posterior, boxes, notes = add_known_objects(
-            posterior, photo, faces=faces, regions=read_regions(regions or {}), mask=mask, face_model=face_model
+            posterior,
+            photo,
+            faces=faces,
+            regions=read_regions(regions or {}),
+            mask=mask,
+            face_model=face_model,
+            scene=scene,
         )
     white = None if loss is None else _white_by_loss(posterior, loss, photo.space)
     return summarise(posterior, photo.space, white=white, faces=boxes, notes=photo.notes + notes, as_shot=photo.as_shot)

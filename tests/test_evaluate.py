@@ -1,0 +1,132 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import greycard
+from greycard.colorimetry.angles import angle_deg
+from greycard.studies.evaluation import statistics
+
+LIGHTS = {"a.png": (0.5, 1.0, 0.25), "B b.PNG": (0.4, 0.8, 0.6)}
+TABLES = {
+    "clean": "file,r,g,b\na.png,0.5,1,0.25\nB b.PNG,0.4,0.8,0.6\n",
+    "european": "\ufeffMeasured lights\r\n\r\nFILE;R;G;B\r\na.png;0,5;1;0,25\r\n;;;\r\nb b.png;0,4;0,8;0,6\r\n",
+    "no header, no suffix": "a\t0.5\t1\t0.25\nB b\t0.4\t0.8\t0.6\n",
+    "other columns": "iso,Blue,Green,Red,Image\n100,0.25,1,0.5,a.png\n200,0.6,0.8,0.4,B b.PNG\n",
+}
+
+
+@pytest.fixture
+def folder(tmp_path, rng):
+    """Grey scenes, on which grey world is exact, as 16-bit exports with a black level."""
+    for name, light in LIGHTS.items():
+        scene = 2048 + rng.uniform(0.1, 0.9, (40, 60, 1)) * light * 12000
+        (tmp_path / name).write_bytes(cv2.imencode(".png", np.rint(scene).astype(np.uint16)[..., ::-1])[1].tobytes())
+    return tmp_path
+
+
+def test_statistics():
+    expected = {"mean": 5.5, "median": 4.5, "trimean": 4.5, "best_25": 1.5, "worst_25": 11.5}
+    assert statistics(np.array([1.0, 2, 3, 4, 5, 6, 7, 16])) == expected
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_a_folder_with_ground_truth(table, folder, run):
+    (folder / "truth.csv").write_bytes(TABLES[table].encode())
+    status, out, _ = run("evaluate", folder, "-m", "grey-world", "--space", "camera", "--black-level", 2048, "--json")
+    result = json.loads(out)
+    assert (status, result["photos"], result["coverage"]) == (0, 2, None)
+    assert result["recovery"]["worst_25"] < 0.01 and result["reproduction"]["mean"] < 0.01
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("file,r,g,b\nc.png,1,1,1\n", "line 2: no photos are named 'c.png'"),
+        ("file,r,g,b\na.png,1,0,1\n", "three positive numbers"),
+        ("file,r,g,b\na.png,1,1,1\na,1,1,2\n", "has a light already"),
+        ("file,x,y\na.png,0.3,0.3\n", "columns named r, g and b"),
+    ],
+)
+def test_bad_ground_truth_is_named(table, cause, folder, run):
+    (folder / "truth.csv").write_text(table)
+    status, _, err = run("evaluate", folder)
+    assert status == 1 and "truth.csv" in err and cause in err
+
+
+def test_a_damaged_archive_is_named(tmp_path, run):
+    (tmp_path / "set.npz").write_text("nothing")
+    status, _, err = run("evaluate", tmp_path / "set.npz")
+    assert status == 1 and "set.npz: cannot be read" in err
+
+
+def test_an_archive_beats_grey_world_and_prints_a_table(shared, run):
+    status, out, _ = run("evaluate", shared / "photos/gehler_shi_fold1.npz", "-m", "bayes", "-m", "grey-world")
+    bayes, grey_world = (line.split() for line in out.splitlines()[3:5])
+    assert status == 0 and "reproduction" in out
+    assert float(grey_world[1]) == pytest.approx(4.24, abs=0.05)  # As the data's notes have it.
+    assert float(bayes[1]) < 1.9 and 85 <= int(bayes[-1].rstrip("%")) <= 95
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_calibration_mends_a_wrong_matrix(labelled, shared):
+    with np.load(shared / "photos/nus8.npz") as data:
+        chosen = np.flatnonzero(data["camera"] == "Canon600D")[::4]
+        images, lights, matrix = data["images"][chosen], data["illuminant"][chosen], data["camera_from_xyz"][chosen[0]]
+    wrong = greycard.Camera(matrix * [[0.8], [1], [0.8]])
+    fitted = greycard.calibrate(images[::5], lights[::5] if labelled else None, space=wrong)
+    others = np.arange(len(images)) % 5 > 0
+    before, after = (
+        angle_deg([greycard.estimate(image, space=space).white for image in images[others]], lights[others]).mean()
+        for space in (wrong, fitted)
+    )
+    assert after < 0.85 * before
+
+
+def test_calibrate_writes_a_profile_that_estimate_uses(shared, tmp_path, run):
+    photos, profile = shared / "photos/sony_imx135", tmp_path / "phone.json"
+    status, out, _ = run("calibrate", photos, "--truth", photos / "ground_truth.csv", "-o", profile)
+    assert status == 0 and "10 with a known light" in out
+    assert run("calibrate", photos, "-o", profile)[0] == 1
+    _, out, _ = run("estimate", photos / "field_001.png", "--camera", profile, "--json")
+    expected = greycard.estimate(photos / "field_001.png", space=greycard.Camera.load(profile))
+    assert_allclose(json.loads(out)["white"], expected.white, atol=1e-3)
+    assert expected.space.offset_uv != (0, 0)
+
+
+def test_calibrate_takes_the_light_from_a_grey_region(astronaut):
+    scene = astronaut / 255 * [0.5, 0.9, 0.6]
+    scene[:60, :60] = np.array([0.5, 0.9, 0.6]) / 2
+    by_card = greycard.calibrate([scene], space=greycard.Camera(), regions={"grey": (0, 0, 60, 60)})
+    by_number = greycard.calibrate([scene], [[0.5, 0.9, 0.6]], space=greycard.Camera())
+    assert_allclose([by_card.offset_uv, by_card.bias_uv], [by_number.offset_uv, by_number.bias_uv], atol=1e-3)
+    with pytest.raises(greycard.GreycardError, match="not rendered"):
+        greycard.calibrate([astronaut])
+
+
+PROFILE_VERSION_1 = """{"format": "greycard-camera", "version": 1, "name": "A camera", "black_level": 512,
+"white_level": 16000, "camera_from_xyz": [[0.6, -0.1, -0.1], [-0.5, 1.3, 0.3], [-0.1, 0.2, 0.6]],
+"offset_uv": [0.1, -0.05], "bias_uv": [0.01, 0.02], "sensitivities": null}"""
+
+
+def test_a_version_1_profile_opens_whole(tmp_path):
+    (tmp_path / "old.json").write_text(PROFILE_VERSION_1)
+    greycard.Camera.load(tmp_path / "old.json").save(tmp_path / "new.json")
+    assert json.loads((tmp_path / "new.json").read_text()) == json.loads(PROFILE_VERSION_1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"version": 1', '"version": 99', "newer greycard"),
+        ('"offset_uv"', '"other"', "lacks 'offset_uv'"),
+        ("[-0.1, 0.2, 0.6]", "[0, 0, 0]", "invertible"),
+        ("null}", "", "not a usable camera"),
+    ],
+)
+def test_a_bad_profile_is_named(old, new, cause, tmp_path):
+    (tmp_path / "bad.json").write_text(PROFILE_VERSION_1.replace(old, new))
+    with pytest.raises(greycard.FileError, match=f"bad.json: .*{cause}"):
+        greycard.Camera.load(tmp_path / "bad.json")
