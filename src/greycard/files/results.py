@@ -38,7 +38,7 @@ def csv_line(record: Mapping[str, Any]) -> str:
     for name, columns in _VECTORS.items():
         cells |= zip(columns, record.get(name) or (), strict=False)
     if "error" not in record:
-        cells |= {"faces": len(record["faces"]), "notes": "; ".join(record["notes"])}
+        cells |= {"faces": len(record["faces"]), "notes": " | ".join(record["notes"])}
 
     def text(value: Any) -> str:
         if isinstance(value, str):

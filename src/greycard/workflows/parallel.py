@@ -112,9 +112,11 @@ def cluster(address: str) -> Iterator[tuple[Executor, int]]:
     """Connect to a Dask scheduler; yield an executor, and how many jobs its workers run at once."""
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise MissingExtraError("A cluster", "cluster") from None
     try:
+        get_address_host_port(address)  # The client takes 20 s to give up on a mistyped address.
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise GreycardError(f"no Dask scheduler answers at {address}: {error}") from error

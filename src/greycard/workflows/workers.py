@@ -18,6 +18,8 @@ from typing import Any
 from greycard.errors import GreycardError
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "VIPS_CONCURRENCY")
+# Otherwise glibc hands each photo's scratch arrays back to the kernel, which costs small photos a fifth of their time.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
 
 
 class WorkerCrashError(GreycardError):
@@ -29,7 +31,7 @@ class Workers(ThreadPoolExecutor):
 
     def __init__(self, count: int, threads: int = 1) -> None:
         super().__init__(count)
-        self._environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(threads))
+        self._environment = _KEEP_MEMORY | dict(os.environ) | dict.fromkeys(_THREAD_LIMITS, str(threads))
         self._environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
 
