@@ -79,7 +79,7 @@ def test_a_large_file_is_balanced_for_the_light_that_estimate_reports(tmp_path, 
     assert_array_equal(found.white, greycard.estimate(source, faces=False).white)
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32, np.float64])
 @pytest.mark.parametrize(
     "layout",
     [
@@ -88,10 +88,11 @@ def test_a_large_file_is_balanced_for_the_light_that_estimate_reports(tmp_path, 
         {"compression": "zlib", "tile": (32, 32)},
         {"byteorder": ">"},
         {"bigtiff": True},
+        {"compression": "lzma"},
     ],
 )
 def test_tiff_keeps_its_depth_and_alpha(tmp_path, pixels, rng, dtype, layout):
-    top = 1 if dtype == np.float32 else np.iinfo(dtype).max
+    top = 1 if np.issubdtype(dtype, np.floating) else np.iinfo(dtype).max
     rgba = (np.dstack([pixels / 255, rng.random(pixels.shape[:2])]) * top).astype(dtype)
     data = np.moveaxis(rgba, 2, 0) if "planarconfig" in layout else rgba
     tifffile.imwrite(tmp_path / "in.tif", data, photometric="rgb", extrasamples=["unassalpha"], **layout)
@@ -140,6 +141,22 @@ def test_ten_bits_stay_ten_bits(tmp_path, pixels, suffix):
     assert balance_file(source, tmp_path / f"out{suffix}", light=WARM).notes == ()
     assert pillow_heif.open_heif(tmp_path / f"out{suffix}").info["bit_depth"] == 10
     assert np.abs(read_photo(tmp_path / f"out{suffix}").pixels / 256 - balanced(pixels)).mean() < 3
+
+
+@pytest.mark.parametrize("mode", ["P", "YCbCr", "RGBX"])
+def test_other_colour_models_of_tiff_become_rgb(tmp_path, pixels, mode):
+    image = Image.fromarray(pixels).convert(mode)
+    if mode == "RGBX":  # A spare channel, such as a saved selection, is not alpha.
+        image = Image.merge(mode, [*image.split()[:3], Image.new("L", image.size)])
+    image.save(tmp_path / "in.tif")
+    balance_file(tmp_path / "in.tif", tmp_path / "out.jpg", light=(1, 1, 1))
+    assert np.abs(np.asarray(Image.open(tmp_path / "out.jpg"), int) - image.convert("RGB")).mean() < 4
+
+
+def test_a_lab_tiff_is_refused_by_name(tmp_path, pixels):
+    Image.fromarray(pixels).convert("LAB").save(tmp_path / "in.tif")
+    with pytest.raises(FileError, match="Lab"):
+        read_photo(tmp_path / "in.tif")
 
 
 def test_losses_of_a_conversion_are_named(tmp_path, pixels):

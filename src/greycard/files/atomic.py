@@ -1,6 +1,5 @@
 """Writing a file so that its final name never holds a part of it."""
 
-import hashlib
 import os
 import sys
 from collections.abc import Iterator
@@ -22,6 +21,8 @@ def atomic_path(target: Path, *, overwrite: bool = False) -> Iterator[Path]:
 
     The hidden name follows from the target's, so a rerun clears what a killed run left.
     """
+    import hashlib  # Slow to import, and a run that only reads needs none.
+
     check_free(target, overwrite=overwrite)
     digest = hashlib.blake2b(os.fsencode(target.name), digest_size=8).hexdigest()
     temporary = target.with_name(f".greycard-{digest}{target.suffix}")

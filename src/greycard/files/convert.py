@@ -9,7 +9,7 @@ from greycard.colorimetry.curves import LINEAR, SRGB_CURVE
 from greycard.colorimetry.spaces import SRGB
 from greycard.errors import GreycardError
 from greycard.files import icc
-from greycard.files.picture import Picture, strips, upright
+from greycard.files.picture import Picture, as_colour, strips, upright
 from greycard.files.rendered import in_working_space
 
 
@@ -62,9 +62,10 @@ def _foreign(picture: Picture, format_name: str) -> Picture:
     if format_name == "exr":
         picture = in_working_space(picture)
     pixels, space, profile = upright(picture.pixels, picture.orientation), picture.space, picture.metadata.icc
-    if pixels.shape[2] > max(4, *limits.channels):
-        pixels = pixels[..., :4]
-        lost.append("channels past the fourth")
+    channels = (1 if picture.monochrome else 3) + (not picture.opaque)
+    if pixels.shape[2] > channels:
+        pixels = pixels[..., :channels]
+        lost.append("channels that are neither colour nor alpha")
     if pixels.dtype.name not in limits.types:
         dtype = np.dtype(limits.types[-1])
         if dtype.kind == "u":
@@ -76,7 +77,7 @@ def _foreign(picture: Picture, format_name: str) -> Picture:
     if format_name in _HEIF and pixels.itemsize > 1 and not picture.bits:
         lost.append("precision beyond 12 bits")
     if pixels.shape[2] < min(limits.channels):
-        pixels, profile = pixels[..., [0, 0, 0, 1][: pixels.shape[2] + 2]], b""
+        pixels, profile = as_colour(pixels), b""
     if pixels.shape[2] not in limits.channels:
         lost += ["alpha, with white put behind it"] if pixels[..., -1].min() < 255 else []
         pixels = _on_white(pixels)

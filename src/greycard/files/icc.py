@@ -14,6 +14,7 @@ from greycard.errors import GreycardError
 _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 _PROFILE_WHITE = np.array([0.9642, 1.0, 0.8249])
 _RAMP = np.linspace(0, 1, 4096)
+_TITLES = {"srgb": "sRGB", "display-p3": "Display P3", "adobe-rgb": "Compatible with Adobe RGB (1998)"}
 _PARAMETER_COUNTS = (1, 3, 4, 5, 7)
 
 # ITU-T H.273 code points: red, green, blue and white.
@@ -159,7 +160,7 @@ def profile_of(space: Space) -> bytes:
     def xyz(values: np.ndarray) -> bytes:
         return b"XYZ \0\0\0\0" + np.rint(values * 65536).astype(">i4").tobytes()
 
-    name = (space.name if space.name in NAMED_SPACES else "RGB").encode() + b"\0"
+    name = _TITLES.get(space.name, "RGB").encode() + b"\0"
     curve = space.curve
     if isinstance(curve, PowerCurve) and not curve.knee:
         points = np.array([curve.gamma * 256])

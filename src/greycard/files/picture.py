@@ -28,6 +28,7 @@ class Picture:
         format: The name of the module that read it.
         space: What the values mean; with a `profile`, the space that it converts them to.
         metadata: What every format can carry.
+        opaque: Whether the channel after the colours, if there is one, is something other than alpha.
         orientation: The EXIF orientation that is still to be applied.
         profile: A colour profile that no `Space` can express.
         hdr: The name of an HDR transfer curve that the file declares.
@@ -44,6 +45,7 @@ class Picture:
     format: str
     space: Space = SRGB
     metadata: Metadata = field(default_factory=Metadata)
+    opaque: bool = False
     orientation: int = 1
     profile: "TableProfile | None" = None
     hdr: str | None = None
@@ -64,7 +66,7 @@ class Picture:
         pixels = reduced(self.pixels, long_side)
         height, width = self.pixels.shape[:2]
         whole = pixels.shape[:2] == (height, width)
-        pixels = pixels[..., [0, 0, 0, 1][: pixels.shape[2] + 2]] if self.monochrome else pixels[..., :4]
+        pixels = as_colour(pixels)[..., : 3 if self.opaque else 4]
         return Photo(
             upright(self.profile.to_working(pixels) if self.profile else pixels, self.orientation),
             self.space,
@@ -108,6 +110,11 @@ def reduced(pixels: np.ndarray, long_side: int | None) -> np.ndarray:
     if factor > 4:
         pixels = cv2.resize(pixels, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA).reshape(height, width, -1)
+
+
+def as_colour(pixels: np.ndarray) -> np.ndarray:
+    """Repeat the grey of (H, W, 1 or 2) pixels three times; others are returned as they are."""
+    return pixels[..., [0, 0, 0, 1][: pixels.shape[2] + 2]] if pixels.shape[2] < 3 else pixels
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

@@ -26,7 +26,7 @@ def photo_from_pillow(image: "PIL.Image.Image", space: Space | str | None = None
         raise GreycardError(f"the Pillow image cannot be read: {error}") from error
     info = image.info
     metadata = Metadata(bare_exif(info.get("exif")), icc=info.get("icc_profile") or b"")
-    orientation = image.getexif().get(exif.ORIENTATION)
+    orientation = image.getexif().get(exif.ORIENTATION, 1)
     codes = info.get("nclx_profile") or {}
     picture = Picture(
         pixels,

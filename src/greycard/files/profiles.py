@@ -8,12 +8,12 @@ import numpy as np
 
 from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.curves import SRGB_CURVE
-from greycard.colorimetry.spaces import Space
+from greycard.colorimetry.spaces import SRGB, Space
 from greycard.errors import GreycardError
 from greycard.files import icc, vips
 from greycard.files.picture import Picture, strips
 
-_STRIP_PIXELS = 1 << 20  # The engine prepares its tables anew for each strip.
+_STRIP_PIXELS = 1 << 19  # The engine prepares its tables anew for each strip.
 
 
 def from_cmyk(picture: Picture) -> Picture:
@@ -24,7 +24,12 @@ def from_cmyk(picture: Picture) -> Picture:
         options = {"embedded": True, "input_profile": "cmyk", "black_point_compensation": bool(profile)}
         pixels = vips.pixels_of(image.icc_transform("srgb", depth=depth, **options))
     note = f"CMYK was converted to sRGB by {'its profile' if profile else 'a generic profile, as it has none'}"
-    return replace(picture, pixels=pixels, metadata=replace(picture.metadata, icc=b""), notes=(*picture.notes, note))
+    return replace(
+        picture,
+        pixels=pixels,
+        metadata=replace(picture.metadata, icc=icc.profile_of(SRGB)),
+        notes=(*picture.notes, note),
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,8 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except pyvips.Error as error:
-        raise GreycardError("libvips: " + (error.detail.strip() or error.message).partition("\n")[0]) from error
+        # The detail is a log that may begin with lines about earlier files.
+        raise GreycardError("libvips: " + (error.detail.strip() or error.message).rpartition("\n")[2]) from error
 
 
 @contextmanager

@@ -21,10 +21,10 @@ from greycard.files.picture import Picture
 from greycard.files.raw import develop
 from greycard.files.rendered import corrected
 from greycard.inference.estimate import Estimate
+from greycard.workflows.estimate import _REGION_LONG_SIDE
 from greycard.workflows.inputs import PREVIEW_LONG_SIDE
 from greycard.workflows.light import Light, correction_for, light_of
 
-REGION_LONG_SIDE = 2000
 _UINT8, _UINT16 = np.dtype(np.uint8), np.dtype(np.uint16)
 
 
@@ -115,7 +115,7 @@ def _balanced(
     as_estimate: dict[str, Any],
 ) -> tuple[Picture, Estimate]:
     given = None if space is None else as_space(space)
-    long_side = REGION_LONG_SIDE if as_estimate.get("regions") else PREVIEW_LONG_SIDE
+    long_side = _REGION_LONG_SIDE if as_estimate.get("regions") else PREVIEW_LONG_SIDE
     if stills.detect_format(path) != "raw":
         picture = stills.read_picture(path, space=given, max_megapixels=max_megapixels)
         preview = picture.photo(long_side)

@@ -14,10 +14,12 @@ from greycard.files.picture import Picture, Request
 
 
 def read(path: Path, request: Request) -> Picture:
-    for part in OpenEXR.File(str(path), header_only=True).parts:
-        first, last = part.header["dataWindow"]
-        request.check_size(int(last[1]) - int(first[1]) + 1, int(last[0]) - int(first[0]) + 1)
-    file = OpenEXR.File(str(path))
+    with path.open("rb") as stream:
+        for part in OpenEXR.File(stream, header_only=True).parts:
+            first, last = part.header["dataWindow"]
+            request.check_size(int(last[1]) - int(first[1]) + 1, int(last[0]) - int(first[0]) + 1)
+        stream.seek(0)
+        file = OpenEXR.File(stream)
     if not file.parts:
         raise GreycardError("is truncated or damaged: its pixels cannot be read")
     channels = file.channels()
@@ -43,7 +45,8 @@ def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
         file = OpenEXR.File(header, {name: np.ascontiguousarray(picture.pixels)})
     for part in file.parts:
         part.header.pop("preview", None)
-    file.write(str(path))
+    with path.open("wb") as stream:
+        file.write(stream)
     metadata = picture.metadata
     return [
         name for name, block in {"EXIF": metadata.exif, "XMP": metadata.xmp, "IPTC": metadata.iptc}.items() if block

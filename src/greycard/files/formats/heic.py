@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,15 @@ from greycard.files.metadata import Metadata, bare_exif
 from greycard.files.picture import Picture, Request
 
 DEFAULT_QUALITY = 65
+_TILE = 512  # As phones store them; the encoder then needs far less memory.
 _LOSSLESS_MATRIX = 0  # H.273's code for RGB stored as it is.
 _STORED_AS_RGB = re.compile(rb"colrnclx....\0\0", re.DOTALL)  # The library hides this box if there is a profile.
 
 
 def read(path: Path, request: Request) -> Picture:
-    return read_container(path, request, "heic", np.array)
+    picture = read_container(path, request, "heic", np.array)
+    # A lossless HEIC with a profile does not say so, but no camera keeps all its chroma.
+    return replace(picture, lossless=picture.lossless or picture.native == 444)
 
 
 def read_container(path: Path, request: Request, format_name: str, decode: Callable[[Any], np.ndarray]) -> Picture:
@@ -83,6 +87,7 @@ def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
         exif=b"Exif\0\0" + metadata.exif if metadata.exif else None,
         xmp=metadata.xmp or None,
         icc_profile=metadata.icc or None,
+        tile_size=_TILE if min(height, width) > 2 * _TILE else 0,
         enc_params={"preset": "superfast"},
         **options,
     )

@@ -60,7 +60,7 @@ class _Native:
 
 def _segments(data: bytes, last: int, position: int = 2) -> tuple[list[_Segment], int]:
     """Return the segments up to the marker `last`, and where that lies."""
-    segments = []
+    segments: list[_Segment] = []
     while match := _MARKER.search(data, position):
         marker, start = data[match.end() - 1], match.end() + 2
         if marker == last:

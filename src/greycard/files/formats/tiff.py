@@ -4,6 +4,7 @@ import mmap
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pyvips
 
@@ -15,10 +16,12 @@ from greycard.files.metadata import ICC_TAG, Metadata
 from greycard.files.picture import Picture, Request
 
 _KIND, _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _MODEL, _CHANNELS = 254, 256, 257, 258, 259, 262, 277
-_EXTRA_SAMPLES, _LAYERS = 338, 37724
+_EXTRA_SAMPLES, _SUBSAMPLING, _LAYERS = 338, 530, 37724
 _GEOTIFF = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)
 _COMPRESSIONS = {1: "none", 5: "lzw", 32773: "packbits"}  # All others become Deflate.
-_LOSSY = (6, 7)
+_LOSSY, _LZMA = (6, 7), 34925
+_UNREAD = {34712: "JPEG 2000", 34887: "LERC", 50000: "Zstandard", 50002: "JPEG XL", 52546: "JPEG XL"}
+_RGB, _YCBCR, _LAB = 2, 6, (8, 9, 10)
 _MOST_PAGES = 10_000
 
 
@@ -45,6 +48,34 @@ def _count_pages(first: Directory) -> tuple[int, bool]:
     return alike, False
 
 
+def _pixels(path: Path, tags: Directory, pages: int) -> tuple[np.ndarray, str]:
+    """Return the pages, one under another, and the colour model that they were stored in."""
+    compression = tags.integer(_COMPRESSION, 1)
+    if compression in _UNREAD:
+        raise GreycardError(f"has {_UNREAD[compression]} compression, which greycard does not read")
+    if tags.integer(_MODEL) in _LAB:
+        raise GreycardError("holds Lab colours, which greycard does not read; save it as RGB")
+    if compression == _LZMA or tags.integer(_BITS) == 64:  # libvips reads neither.
+        import tifffile
+
+        with tifffile.TiffFile(path) as file:
+            planes = [np.moveaxis(page.asarray(squeeze=False)[:, 0], 0, -1) for page in file.pages[:pages]]
+        pixels = np.concatenate([plane.reshape(*plane.shape[:2], -1) for plane in planes])
+        if tags.integer(_MODEL) not in (1, _RGB) or pixels.dtype not in (np.uint8, np.uint16, np.float32, np.float64):
+            raise GreycardError("is a kind of TIFF that greycard does not read; save it as RGB with Deflate")
+        return pixels, "rgb"
+    with vips.opened(path, "tiff", n=pages, unlimited=True) as image:
+        pixels = vips.pixels_of(image)
+        # libvips turns YCbCr into RGB only where it is subsampled or JPEG.
+        if (
+            tags.integer(_MODEL) == _YCBCR
+            and compression not in _LOSSY
+            and tags.numbers(_SUBSAMPLING).tolist() == [1, 1]
+        ):
+            pixels = cv2.cvtColor(pixels[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
+        return pixels, image.interpretation
+
+
 def read(path: Path, request: Request) -> Picture:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         tags = Directory.first(data)
@@ -54,23 +85,23 @@ def read(path: Path, request: Request) -> Picture:
         request.check_size(tags.integer(_HEIGHT) * pages, tags.integer(_WIDTH))
         metadata, compression = Metadata.from_tiff(tags), tags.integer(_COMPRESSION, 1)
         kept = {tag: tags.field(tag) for tag in _GEOTIFF if tag in tags}
-        if tags.integer(_EXTRA_SAMPLES, 1) == 0:  # libvips would call any extra channel alpha.
+        extra = tags.numbers(_EXTRA_SAMPLES)
+        opaque = len(extra) > 0 and extra[0] == 0
+        if opaque and tags.integer(_MODEL) == _RGB:  # libvips would call any extra channel alpha.
             kept[_EXTRA_SAMPLES] = tags.field(_EXTRA_SAMPLES)
         lost = {"further pages of another size or kind": others, "Photoshop's layers": _LAYERS in tags}
-    with vips.opened(path, "tiff", n=pages, unlimited=True) as image:
-        model = image.interpretation
-        pixels = vips.pixels_of(image.colourspace("rgb16") if model.startswith("lab") else image)
+        pixels, model = _pixels(path, tags, pages)
     picture = Picture(
         pixels,
         "tiff",
         LINEAR_SRGB if pixels.dtype.kind == "f" else SRGB,
         metadata,
+        opaque=opaque,
         orientation=exif.orientation(metadata.tags),
         lossless=compression not in _LOSSY,
         native=_Native(_COMPRESSIONS.get(compression, "deflate"), kept),
         native_names=("further pages",) * (pages > 1) + ("GeoTIFF tags",) * any(tag in kept for tag in _GEOTIFF),
         left_out=tuple(name for name, present in lost.items() if present),
-        notes=("Lab was converted to sRGB",) if model.startswith("lab") else (),
     )
     if model == "cmyk":
         from greycard.files.profiles import from_cmyk

@@ -1,12 +1,14 @@
-"""WebP, read by libvips and written by Pillow, which leaves metadata as it finds it."""
+"""WebP. OpenCV codes stills, in half the memory of the others; animations take libvips and Pillow."""
 
 import struct
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from greycard.errors import GreycardError
 from greycard.files import exif, vips
+from greycard.files.formats import opencv
 from greycard.files.metadata import Metadata, bare_exif
 from greycard.files.picture import Picture, Request
 
@@ -25,12 +27,21 @@ def _chunks(data: bytes) -> dict[bytes, bytes]:
     return found
 
 
+def _still(data: bytes) -> np.ndarray:
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise GreycardError("is damaged: its pixels cannot be decoded")
+    return opencv.swap_red_and_blue(pixels)
+
+
 def read(path: Path, request: Request) -> Picture:
-    found = _chunks(path.read_bytes())
+    data = path.read_bytes()
+    found = _chunks(data)
     metadata = Metadata(bare_exif(found.get(b"EXIF")), found.get(b"XMP ", b""), icc=found.get(b"ICCP", b""))
     with vips.opened(path, "webp", n=1 if request.long_side else -1) as image:
         request.check_size(image.height, image.width)
-        first, *rest = np.split(vips.pixels_of(image), image.height // image.get_page_height())
+        pixels = vips.pixels_of(image) if b"ANMF" in found else _still(data)
+        first, *rest = np.split(pixels, image.height // image.get_page_height())
         timing = {"duration": vips.field(image, "delay"), "loop": vips.field(image, "loop", 0)}
     return Picture(
         first,
@@ -45,22 +56,21 @@ def read(path: Path, request: Request) -> Picture:
 
 
 def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+    lossless = picture.lossless and quality is None
+    if picture.frames:
+        _write_animation(picture, path, lossless, quality or DEFAULT_QUALITY)
+    else:
+        exact = {cv2.IMWRITE_WEBP_LOSSLESS_MODE: cv2.IMWRITE_WEBP_LOSSLESS_PRESERVE_COLOR}
+        options = exact if lossless else {cv2.IMWRITE_WEBP_QUALITY: quality or DEFAULT_QUALITY}
+        opencv.write(path, ".webp", picture.pixels, picture.metadata, options)
+    return ["IPTC"] if picture.metadata.iptc else []
+
+
+def _write_animation(picture: Picture, path: Path, lossless: bool, quality: int) -> None:
     from PIL import Image
 
     first, *rest = (Image.fromarray(frame.pixels) for frame in (picture, *picture.frames))
-    metadata, lossless = picture.metadata, picture.lossless and quality is None
+    blocks = {"exif": picture.metadata.exif, "xmp": picture.metadata.xmp, "icc_profile": picture.metadata.icc}
     first.save(
-        path,
-        "WEBP",
-        save_all=bool(rest),
-        append_images=rest,
-        lossless=lossless,
-        quality=25 if lossless else quality or DEFAULT_QUALITY,  # Without loss, quality is effort.
-        method=2,
-        exact=True,
-        exif=metadata.exif,
-        xmp=metadata.xmp,
-        icc_profile=metadata.icc,
-        **picture.native or {},
+        path, "WEBP", save_all=True, append_images=rest, lossless=lossless, quality=quality, **blocks, **picture.native
     )
-    return ["IPTC"] if metadata.iptc else []

@@ -9,7 +9,7 @@ from greycard.files.picture import strips
 
 _CLIP_MARGIN = 0.985  # Noise spreads the values of saturated sites a little.
 _LOWEST_CLIP = 0.2  # Of the nominal level: 12 bits of data, stated as 14.
-_MOST_NOISE = 0.05  # Of the median level.
+_MOST_NOISE = 0.025  # Of the median level.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +39,16 @@ class Mosaic:
         for strip in strips(means, 1 << 14):
             # Rows first, as they are contiguous: that leaves little for the strided steps.
             shape = (-1, period, columns, repeats, period, planes)
-            sums = area[strip].sum(axis=1, dtype=np.uint32).reshape(shape)
             tops = area[strip].max(axis=1).reshape(shape)
+            narrow = int(tops.max()) * repeats < 65536  # Three times as fast, where it cannot overflow.
+            sums = area[strip].sum(axis=1, dtype=np.uint16 if narrow else np.uint32).reshape(shape)
             for y, x, plane in sites:
                 colour, black = self.colours[y, x, plane], np.float32(self.black[y, x, plane])
-                total, top = sums[:, y, :, 0, x, plane], tops[:, y, :, 0, x, plane]
+                total, top = sums[:, y, :, 0, x, plane].astype(np.float32), tops[:, y, :, 0, x, plane]
                 for column in range(1, repeats):
-                    total = total + sums[:, y, :, column, x, plane]
+                    total += sums[:, y, :, column, x, plane]
                     top = np.maximum(top, tops[:, y, :, column, x, plane])
-                means[strip, :, colour] += total.astype(np.float32) / repeats**2 - black
+                means[strip, :, colour] += total / repeats**2 - black
                 np.maximum(peaks[strip, :, colour], top - black, out=peaks[strip, :, colour])
         counts = np.bincount(self.colours[self.colours >= 0], minlength=3)
         if not counts[1]:  # A sensor without colour.

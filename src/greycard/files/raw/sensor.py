@@ -1,5 +1,6 @@
 """An open raw file: its levels, its matrix, the camera's light, and its pixels, binned or demosaiced."""
 
+import io
 import math
 import mmap
 from collections.abc import Iterator
@@ -45,7 +46,7 @@ def open_sensor(path: Path, space: Space | None, max_megapixels: float) -> Itera
                 if str(path).isascii():
                     raw.open_file(str(path))
                 else:
-                    raw.open_buffer(data)
+                    raw.open_buffer(io.BytesIO(data))
                 request.check_size(raw.sizes.height, raw.sizes.width)
                 raw.unpack()
                 sensor = Sensor(raw, data, space)
@@ -164,13 +165,15 @@ class Sensor:
             colours = np.where(np.arange(values.shape[2]) < raw.num_colors, np.arange(values.shape[2]), -1)[None, None]
             black = levels[None, None, : values.shape[2]]
         else:
-            period, pattern = len(raw.raw_pattern), dng.black_pattern(self._tags)
+            period, pattern = len(np.asarray(raw.raw_pattern)), dng.black_pattern(self._tags)
             if period > 6:
                 return None
             if pattern is not None and math.lcm(period, *pattern.shape) <= 12:
                 period = math.lcm(period, *pattern.shape)
             ys, xs = np.arange(period) + sizes.top_margin, np.arange(period) + sizes.left_margin
-            numbers = np.array([[0 if self.monochrome else raw.raw_color(y, x) for x in xs] for y in ys])[..., None]
+            numbers = np.array([[0 if self.monochrome else raw.raw_color(int(y), int(x)) for x in xs] for y in ys])[
+                ..., None
+            ]
             colours, black = np.where(numbers == 3, 1, numbers), levels[numbers]
             if pattern is not None:
                 top, left = dng.active_origin(self._tags)
