@@ -1,4 +1,4 @@
-"""Make examples/warm.jpg: NASA's public-domain portrait of Eileen Collins, as scikit-image ships it, under a warm lamp."""
+"""Make examples/warm.jpg: the public-domain NASA portrait that scikit-image ships, under a warm lamp."""
 
 from pathlib import Path
 

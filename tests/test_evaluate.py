@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import greycard
 from greycard.colorimetry.angles import angle_deg
 from greycard.studies.evaluation import statistics
+from tests.dng import write_dng
 
 LIGHTS = {"a.png": (0.5, 1.0, 0.25), "B b.PNG": (0.4, 0.8, 0.6)}
 TABLES = {
@@ -130,3 +131,16 @@ def test_a_bad_profile_is_named(old, new, cause, tmp_path):
     (tmp_path / "bad.json").write_text(PROFILE_VERSION_1.replace(old, new))
     with pytest.raises(greycard.FileError, match=f"bad.json: .*{cause}"):
         greycard.Camera.load(tmp_path / "bad.json")
+
+
+def test_a_profile_applies_to_raw_files_of_its_own_camera_alone(astronaut, tmp_path):
+    scene = astronaut / 255 * [0.4, 0.9, 0.5]
+    mine, other = (write_dng(tmp_path / f"{model}.dng", scene, model=model) for model in ("Mine", "Other"))
+    profile = greycard.calibrate([mine], [[0.5, 1, 0.5]])
+    used = greycard.estimate(mine, space=profile).space
+    assert (used.offset_uv, used.bias_uv) == (profile.offset_uv, profile.bias_uv) and any(used.bias_uv)
+    passed_over = greycard.estimate(other, space=profile)
+    assert "for another camera" in passed_over.notes[0]
+    assert_allclose(passed_over.white, greycard.estimate(other).white)
+    with pytest.raises(greycard.FileError, match="a profile is for one camera"):
+        greycard.calibrate([mine, other])

@@ -7,7 +7,7 @@ import typer
 
 from greycard.cli.options import Overwrite, Paths, Shared, with_shared_options
 from greycard.cli.printing import counted
-from greycard.errors import FileError, GreycardError
+from greycard.errors import GreycardError
 from greycard.files.text import printable
 
 
@@ -32,6 +32,7 @@ def command(
       greycard calibrate shoot/ -o my-camera.json
       greycard calibrate card-shots/ --region grey=2900,1900,200,200 -o my-camera.json
     """
+    from greycard.files.atomic import check_free
     from greycard.files.ground_truth import read_lights
     from greycard.files.stills import RAW_SUFFIXES
     from greycard.workflows.calibrate import calibrate
@@ -39,8 +40,7 @@ def command(
 
     if output.suffix.lower() != ".json":
         raise GreycardError(f"a profile is a .json file, not {output}")
-    if output.exists() and not overwrite:
-        raise FileError(output, "already exists; pass --overwrite to replace it")
+    check_free(output, overwrite=overwrite)
     options, files = shared.judging(), photo_files(paths)
     files = [file for file in files if file.suffix.lower() in RAW_SUFFIXES] or files  # Not the JPEGs beside raws.
     lights = {} if truth is None else read_lights(truth, files)

@@ -140,14 +140,11 @@ class Shared:
         }
 
     def _levelled(self, space: Any) -> Any:
-        from greycard.colorimetry.spaces import Space
-
         black = space.black_level if self.black_level is None else self.black_level
         white = space.white_level if self.white_level is None else self.white_level
         if white is not None and not white > black:
             raise GreycardError(f"the white level, {white:g}, must be above the black level, {black:g}")
-        plain = Space(**{name: getattr(space, name) for name in Space.__dataclass_fields__})
-        return replace(plain, black_level=black, white_level=white)
+        return replace(space.as_plain(), black_level=black, white_level=white)
 
 
 def with_shared_options(*omitted: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -13,6 +13,8 @@ class Curve(Protocol):
 
     def encode(self, linear: np.ndarray) -> np.ndarray: ...
 
+    def __hash__(self) -> int: ...
+
 
 @dataclass(frozen=True)
 class PowerCurve:

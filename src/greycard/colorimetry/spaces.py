@@ -1,6 +1,6 @@
 """What the numbers in an image mean: primaries, transfer curve and levels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 
 import cv2
@@ -87,6 +87,14 @@ class Space:
     def xyz_from_rgb(self) -> np.ndarray:
         """(3, 3) linear RGB to XYZ, after calibration. A guess for an unknown sensor."""
         return np.linalg.solve(REFERENCE_FROM_XYZ, self.reference_from_rgb)
+
+    @property
+    def calibrated(self) -> bool:
+        return any(self.offset_uv) or any(self.bias_uv)
+
+    def as_plain(self) -> "Space":
+        """Return this space as a bare `Space`, which `dataclasses.replace` can change, unlike a `Camera`."""
+        return Space(**{field.name: getattr(self, field.name) for field in fields(Space)})
 
     def levels(self, dtype: np.dtype) -> tuple[float, float]:
         """Return the stored values of black and of the clip for pixels of this type."""

@@ -9,10 +9,11 @@ from pathlib import Path
 from greycard.errors import FileError
 
 
-def check_free(target: Path, *, overwrite: bool = False) -> None:
-    """Refuse a `target` that exists, unless it may be replaced."""
-    if not overwrite and os.path.lexists(target):
-        raise FileError(target, "already exists; pass --overwrite to replace it")
+def check_free(*targets: Path, overwrite: bool = False) -> None:
+    """Refuse targets that exist, unless they may be replaced. Call it before the first of a set is written."""
+    for target in targets:
+        if not overwrite and os.path.lexists(target):
+            raise FileError(target, "already exists; pass --overwrite to replace it")
 
 
 @contextmanager

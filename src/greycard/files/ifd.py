@@ -61,7 +61,7 @@ class Layout(NamedTuple):
         return struct.Struct(self.order + ("Q" if self.big else "I"))
 
     @property
-    def count(self) -> struct.Struct:
+    def length(self) -> struct.Struct:
         return struct.Struct(self.order + ("Q" if self.big else "H"))
 
     @property
@@ -87,10 +87,10 @@ class Directory:
 
     @cached_property
     def _positions(self) -> range:
-        first, step = self.start + self.layout.count.size, self.layout.entry.size
+        first, step = self.start + self.layout.length.size, self.layout.entry.size
         if self.start <= 0 or first > len(self.data):
             return range(0)
-        count = min(self.layout.count.unpack_from(self.data, self.start)[0], (len(self.data) - first) // step, 4096)
+        count = min(self.layout.length.unpack_from(self.data, self.start)[0], (len(self.data) - first) // step, 4096)
         return range(first, first + count * step, step)
 
     @property
@@ -158,7 +158,7 @@ Tree: TypeAlias = Mapping[int, "Field | Tree"]
 def serialise(tree: Tree, layout: Layout, start: int, following: int = 0) -> bytes:
     """Return a directory, then its values and its children, to be placed at the even offset `start`."""
     room = layout.offset.size
-    table = bytearray(layout.count.pack(len(tree)))
+    table = bytearray(layout.length.pack(len(tree)))
     heap, heap_start = bytearray(), start + len(table) + len(tree) * layout.entry.size + room
     for tag, field in sorted(tree.items()):
         position = heap_start + len(heap)

@@ -4,7 +4,7 @@ The offset moves the camera's lights onto the prior. The bias moves the pixels' 
 """
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -26,8 +26,7 @@ _PHOTOS_FOR_HALF_THE_BIAS, _LARGEST_PULL = 6, 0.1
 
 def calibrated(thumbnails: Sequence[np.ndarray], whites: Sequence[np.ndarray | None], camera: Space) -> Space:
     """Return `camera` with both shifts fitted to its thumbnails; `whites` holds the lights that are known."""
-    plain = Space(**{field.name: getattr(camera, field.name) for field in fields(Space)})
-    plain = replace(plain, offset_uv=(0.0, 0.0), bias_uv=(0.0, 0.0))
+    plain = replace(camera.as_plain(), offset_uv=(0.0, 0.0), bias_uv=(0.0, 0.0))
     pairs = list(zip(thumbnails, whites, strict=True))
     terms = [term for linear, white in pairs if (term := _offset_evidence(linear, white, plain)) is not None]
     if not terms:

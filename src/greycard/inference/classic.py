@@ -30,7 +30,7 @@ def shades_of_grey(linear: np.ndarray) -> np.ndarray:
 def grey_edge(linear: np.ndarray) -> np.ndarray:
     """The 6-norm of the gradients is grey (van de Weijer, Gevers and Gijsenij 2007)."""
     gradient = np.hypot(cv2.Sobel(linear, -1, 1, 0), cv2.Sobel(linear, -1, 0, 1))
-    away_from_holes = cv2.erode(linear.any(axis=-1).astype(np.uint8), np.ones((3, 3), np.uint8))
+    away_from_holes = cv2.erode(np.array(linear.any(axis=-1), np.uint8), np.ones((3, 3), np.uint8))
     return _minkowski_mean(gradient * away_from_holes[..., None])
 
 

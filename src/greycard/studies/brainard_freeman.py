@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from greycard.files.atomic import atomic_path
+from greycard.files.atomic import atomic_path, check_free
 from greycard.spectral.losses import Asymmetric, Delta, LocalMass, Loss, Quadratic, bayes_risk, best_estimate
 from greycard.spectral.product import product_posterior
 from greycard.studies import brainard_freeman_figures as figures
 from greycard.studies.brainard_freeman_scenes import METHODS, Trials, fixed_light, six_conditions, wrong_priors
-from greycard.studies.plots import refuse_existing, save_figure
+from greycard.studies.plots import save_figure
 
 LOSSES: dict[str, Loss] = {
     "Quadratic": Quadratic(),
@@ -36,7 +36,7 @@ def least_risk(prior_variance: float) -> float:
 def reproduce(folder: Path, *, overwrite: bool = False, scenes: int = 300) -> str:
     """Write figure-1.png to figure-8.png and results.md, and return the latter's text."""
     targets = [*(folder / f"figure-{number}.png" for number in range(1, 9)), folder / "results.md"]
-    refuse_existing(targets, overwrite=overwrite)
+    check_free(*targets, overwrite=overwrite)
     for_one, for_six, for_wrong = np.random.default_rng(1994).spawn(3)
     minima, risks = product_minima(), {variance: least_risk(variance) for variance in _PRIOR_VARIANCES}
     one, six, wrong = fixed_light(for_one), six_conditions(for_six, scenes), wrong_priors(for_wrong, scenes // 3)

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import binomtest
 
-from greycard.files.atomic import atomic_path
+from greycard.files.atomic import atomic_path, check_free
 from greycard.inference import clusters
 from greycard.inference.clusters import BRIGHTEST_SHARE, Cluster, brightest, cluster_distance, sensor_outputs
 from greycard.studies import hel_or_wandell_scene as scene
 from greycard.studies.hel_or_wandell_figures import FIGURES
-from greycard.studies.plots import refuse_existing, save_figure
+from greycard.studies.plots import save_figure
 
 TRIALS = 1000
 LIGHT_NOISE = 0.1  # The SD in each band, as a share of the light's mean.
@@ -125,7 +125,7 @@ def reproduce(folder: Path, *, overwrite: bool = False) -> str:
         {folder / f"figure-{number}.png": draw for number, draw in FIGURES.items()},
         folder / "results.md",
     )
-    refuse_existing([*pictures, report], overwrite=overwrite)
+    check_free(*pictures, report, overwrite=overwrite)
     for path, draw in pictures.items():
         save_figure(draw(), path, overwrite=overwrite)
     text = tables()

@@ -1,15 +1,12 @@
 """What the plots share, and the plot of a `Recovery`. Figures are made without pyplot, so they need no display."""
 
-import os
 import warnings
-from collections.abc import Iterable
 from pathlib import Path
 from textwrap import fill
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from greycard.errors import FileError
 from greycard.files.atomic import atomic_path
 from greycard.files.text import printable
 from greycard.spectral.spectra import Spectra
@@ -18,13 +15,6 @@ from greycard.workflows.recover import Recovery
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#777777"
 _MOST_SURFACES, _SURFACES_A_ROW = 8, 4
 _MOST_FAMILIES = 8
-
-
-def refuse_existing(targets: Iterable[Path], *, overwrite: bool) -> None:
-    """Stop before the first file is written, if any of a set would be refused."""
-    for target in targets:
-        if not overwrite and os.path.lexists(target):
-            raise FileError(target, "already exists; pass --overwrite to replace it")
 
 
 def save_figure(figure: Figure, target: Path, *, overwrite: bool = False) -> None:

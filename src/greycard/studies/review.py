@@ -1,6 +1,5 @@
 """The review page: each photo before and after, with the doubtful ones first."""
 
-import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -11,8 +10,8 @@ from typing import Any
 import cv2
 
 from greycard.colorimetry.photo import Photo
-from greycard.errors import FileError, GreycardError
-from greycard.files.atomic import atomic_path
+from greycard.errors import GreycardError
+from greycard.files.atomic import atomic_path, check_free
 from greycard.inference.estimate import Estimate
 from greycard.studies.review_page import Card, page
 from greycard.studies.review_plot import doubt_outline
@@ -44,8 +43,7 @@ def write_review(
     target = Path(target)
     if target.suffix.lower() not in (".html", ".htm"):
         raise GreycardError(f"the page's name must end in .html, which {target} does not")
-    if os.path.lexists(target) and not overwrite:
-        raise FileError(target, "already exists; pass --overwrite to replace it")
+    check_free(target, overwrite=overwrite)
     judge = judge_for(match=match, **options)
     sources = [
         source._replace(error="a video has no place on the page") if is_video(source.path) else source

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from greycard.errors import FileError
-from greycard.files.atomic import atomic_path
+from greycard.files.atomic import atomic_path, check_free
 from greycard.files.tables import as_text
-from greycard.studies.plots import recovery_figure, refuse_existing, save_figure
+from greycard.studies.plots import recovery_figure, save_figure
 from greycard.workflows.recover import Recovery
 
 
@@ -42,7 +42,7 @@ def write_report(
     for target in (*targets, plot):
         if target.resolve() in kept:
             raise FileError(target, "is an input, which is never replaced; choose another output")
-    refuse_existing([*targets, plot], overwrite=overwrite)
+    check_free(*targets, plot, overwrite=overwrite)
     for target, rows in zip(targets, tables.values(), strict=True):
         with atomic_path(target, overwrite=overwrite) as path, path.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([as_text(c) if isinstance(c, str) else f"{c:.6g}" for c in row] for row in rows)

@@ -12,6 +12,7 @@ import numpy as np
 
 from greycard.colorimetry.spaces import Space
 from greycard.errors import FileError, GreycardError
+from greycard.files.atomic import check_free
 from greycard.files.cube import write_cube
 from greycard.inference.classes import (
     RULES,
@@ -105,9 +106,7 @@ def write_class_cubes(folder: Path, result: Classification, *, overwrite: bool =
         while stem.lower() in targets:
             stem += "_"
         targets[stem.lower()] = folder / f"{stem}.cube"
-    for target in targets.values():  # All or none: a set that mixes old and new tables would mislead.
-        if not overwrite and os.path.lexists(target):
-            raise FileError(target, "already exists; pass --overwrite to replace it")
+    check_free(*targets.values(), overwrite=overwrite)  # A set that mixed old and new tables would mislead.
     for name, target in zip(result.whites, targets.values(), strict=True):
         write_cube(target, result.correction(name), overwrite=overwrite)
     return list(targets.values())

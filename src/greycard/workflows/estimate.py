@@ -17,13 +17,12 @@ from greycard.inference.gaussian import gaussian_posterior
 from greycard.inference.posterior import Posterior
 from greycard.inference.scene import scene_posterior
 from greycard.inference.thumbnail import thumbnail
-from greycard.workflows.inputs import PREVIEW_LONG_SIDE, Image, as_mask, as_photo
+from greycard.workflows.inputs import Image, as_mask, as_photo, preview_side
 
 if TYPE_CHECKING:
     from greycard.spectral.losses import Loss
 
 METHODS = ("bayes", "gaussian", *CLASSIC_METHODS)
-_REGION_LONG_SIDE = 2000  # In a smaller copy, a grey card's surroundings bleed into it.
 
 
 def estimate(
@@ -54,7 +53,7 @@ def estimate(
         face_model: A YuNet file to find faces with, in place of OpenCV's cascade.
     """
     method = method_named(method)
-    photo = as_photo(image, space, order, long_side=_REGION_LONG_SIDE if regions else PREVIEW_LONG_SIDE)
+    photo = as_photo(image, space, order, preview_side(regions))
     if photo.monochrome:
         return Estimate(np.ones(3), photo.space, 0.0, notes=photo.notes, as_shot=photo.as_shot)
     mask = None if mask is None else as_mask(mask, photo, "mask")

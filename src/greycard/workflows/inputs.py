@@ -21,6 +21,11 @@ _TYPES = (np.uint8, np.uint16, np.float16, np.float32, np.float64)
 _LARGEST_ENCODED_FLOAT = 2.0  # Resampling overshoots 1 a little; 0..255 overshoots it a lot.
 
 
+def preview_side(regions: object) -> int:
+    """Return the size to which a file may be reduced. In a small copy, a grey card's surroundings bleed into it."""
+    return 2000 if regions else PREVIEW_LONG_SIDE
+
+
 def as_photo(
     image: Image, space: Space | str | None = None, order: str = "rgb", long_side: int = PREVIEW_LONG_SIDE
 ) -> Photo:
@@ -32,7 +37,7 @@ def as_photo(
         from greycard.files.stills import read_photo
 
         return read_photo(image, space=given, long_side=long_side)
-    if hasattr(image, "getbands"):
+    if not isinstance(image, np.ndarray) and hasattr(image, "getbands"):
         from greycard.files.pillow import photo_from_pillow
 
         return photo_from_pillow(image, space=given)

@@ -14,8 +14,8 @@ from greycard.files.headers import balance_mode, is_linear_export
 from greycard.files.stills import RAW_SUFFIXES, read_photo
 from greycard.inference.estimate import Estimate
 from greycard.workflows.discover import is_video, suffix_of
-from greycard.workflows.estimate import _REGION_LONG_SIDE, estimate
-from greycard.workflows.inputs import PREVIEW_LONG_SIDE
+from greycard.workflows.estimate import estimate
+from greycard.workflows.inputs import preview_side
 from greycard.workflows.light import Light, light_of
 
 Row = tuple[float | None, Estimate]  # A video frame's time in seconds, and its light.
@@ -48,7 +48,7 @@ class Judge:
         return self.space
 
     def read(self, path: str) -> Photo:
-        long_side = _REGION_LONG_SIDE if self.as_estimate.get("regions") else PREVIEW_LONG_SIDE
+        long_side = preview_side(self.as_estimate.get("regions"))
         return read_photo(path, space=self.space_of(path), long_side=long_side, max_megapixels=self.max_megapixels)
 
     def light(self, path: str, photo: Photo | None = None) -> Estimate:

@@ -1,15 +1,16 @@
 """Photos with known lights, one at a time: what evaluation and calibration work on."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import SRGB, UNKNOWN_SENSOR, Space
+from greycard.colorimetry.spaces import UNKNOWN_SENSOR, Space
 from greycard.errors import FileError
 from greycard.files.ground_truth import read_archive, read_lights, table_in
+from greycard.files.headers import is_linear_export
 from greycard.workflows.discover import PHOTO_SUFFIXES, Paths, find_files
 from greycard.workflows.inputs import Image, as_photo
 
@@ -25,12 +26,13 @@ def photo_files(paths: Paths) -> list[Path]:
 
 def as_sensor_photo(image: Image, space: Space | str | None = None) -> Photo:
     """Read an image of a data set. Beyond 8 bits and with no profile, that is linear data from an unknown sensor."""
-    photo = as_photo(image, space)
-    if space is None and photo.space is SRGB and photo.pixels.dtype != np.uint8:
-        return (
-            as_photo(image, UNKNOWN_SENSOR) if isinstance(image, str | Path) else replace(photo, space=UNKNOWN_SENSOR)
-        )
-    return photo
+    if space is None and (is_linear_export(image) if isinstance(image, str | PathLike) else _is_deep_array(image)):
+        space = UNKNOWN_SENSOR
+    return as_photo(image, space)
+
+
+def _is_deep_array(image: Image) -> bool:
+    return isinstance(image, np.ndarray) and image.dtype != np.uint8
 
 
 def labelled_photos(

@@ -21,8 +21,7 @@ from greycard.files.picture import Picture
 from greycard.files.raw import develop
 from greycard.files.rendered import corrected
 from greycard.inference.estimate import Estimate
-from greycard.workflows.estimate import _REGION_LONG_SIDE
-from greycard.workflows.inputs import PREVIEW_LONG_SIDE
+from greycard.workflows.inputs import preview_side
 from greycard.workflows.light import Light, correction_for, light_of
 
 _UINT8, _UINT16 = np.dtype(np.uint8), np.dtype(np.uint16)
@@ -115,7 +114,7 @@ def _balanced(
     as_estimate: dict[str, Any],
 ) -> tuple[Picture, Estimate]:
     given = None if space is None else as_space(space)
-    long_side = _REGION_LONG_SIDE if as_estimate.get("regions") else PREVIEW_LONG_SIDE
+    long_side = preview_side(as_estimate.get("regions"))
     if stills.detect_format(path) != "raw":
         picture = stills.read_picture(path, space=given, max_megapixels=max_megapixels)
         preview = picture.photo(long_side)

@@ -5,6 +5,7 @@ import math
 import mmap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import numpy as np
 import rawpy
 
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import D65_XYZ, REFERENCE_FROM_XYZ, SRGB, Space
+from greycard.colorimetry.spaces import D65_XYZ, REFERENCE_FROM_XYZ, SRGB, UNKNOWN_SENSOR, Space
 from greycard.errors import GreycardError
 from greycard.files import exif
 from greycard.files.camera import Camera
@@ -81,9 +82,8 @@ class Sensor:
         self.notes: list[str] = []
         if self.monochrome:
             self.notes.append("the sensor is monochrome, so the image is grey and has no colour to balance")
-        if space is not None and space.rendered:
-            self.notes.append(f"a raw file holds sensor data, so the space {space.name} was not used")
-        self._given = None if space is None or space.rendered else space
+        self._name = exif.camera_name(self.metadata.tags)
+        self._given = None if space is None else self._if_fitting(space)
         self.calibration = dng.Calibration.read(self._tags) if raw.num_colors == 3 else None
         self.space = self._camera()
         self.as_shot = None if self.monochrome else self._as_shot()
@@ -102,15 +102,20 @@ class Sensor:
         black = np.roll(mosaic.black, (sizes.top_margin - top, sizes.left_margin - left), axis=(0, 1))
         dng.apply_gain_maps(self._tags, np.atleast_3d(self._raw.raw_image)[area], black, self._white)
 
+    def _if_fitting(self, space: Space) -> Space | None:
+        if space.rendered:
+            self.notes.append(f"a raw file holds sensor data, so the space {space.name} was not used")
+        elif space.calibrated and self._name is not None and space.name not in (self._name, UNKNOWN_SENSOR.name):
+            self.notes.append(f"the profile is for another camera, {space.name}, so it was not used")
+        else:
+            return space
+        return None
+
     def _camera(self) -> Space:
         raw, given = self._raw, self._given
-        if given is not None and given.rgb_from_xyz is not None and raw.num_colors == 3:
-            return Camera(
-                given.rgb_from_xyz, name=given.name, offset_uv=given.offset_uv, sensitivities=given.sensitivities
-            )
-        if given is not None and given.offset_uv != (0, 0):
-            return Camera(name=given.name, offset_uv=given.offset_uv)
-        name = exif.camera_name(self.metadata.tags) or "camera"
+        if given is not None and (given.calibrated or given.rgb_from_xyz is not None) and raw.num_colors == 3:
+            return replace(given.as_plain(), black_level=0.0, white_level=None)  # The data have been levelled.
+        name = self._name or UNKNOWN_SENSOR.name
         if raw.num_colors == 4:
             self.notes.append("the sensor has four colours; the light is given for an ordinary camera of three")
             return Camera(REFERENCE_FROM_XYZ, name=name)

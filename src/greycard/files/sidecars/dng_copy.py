@@ -53,7 +53,7 @@ def write_copy(source: Path, target: Path, neutral: np.ndarray, *, overwrite: bo
         with temporary.open("r+b") as copy:
             for tag, (kind, count, content) in values.items():
                 entries[tag] = layout.entry.pack(tag, kind, count, _append(copy, content))
-            directory = layout.count.pack(len(entries)) + b"".join(entries[tag] for tag in sorted(entries))
+            directory = layout.length.pack(len(entries)) + b"".join(entries[tag] for tag in sorted(entries))
             position = _append(copy, directory + link)
             copy.seek(room)  # Where the header points to the first directory.
             copy.write(layout.offset.pack(position))
