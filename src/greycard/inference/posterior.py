@@ -11,7 +11,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 Evidence = Callable[[np.ndarray], np.ndarray]
@@ -61,19 +60,27 @@ class Table:
     def __call__(self, uv: np.ndarray) -> np.ndarray:
         if uv is self.grid.nodes:
             return self.log_values
-        cells = ((uv - self.grid.origin_uv) / self.grid.step).reshape(-1, 2)
-        first = np.floor(np.clip(cells, 0, self.grid.size - 1))
-        t = np.clip(cells - first, 0, 1)
-        weights = np.stack([np.ones_like(t), t, t * t, t * t * t], axis=-1) @ _CATMULL_ROM
-        patches = self._patches[first[:, 0].astype(np.intp), first[:, 1].astype(np.intp)]
-        return np.einsum("ni,nij,nj->n", weights[:, 0], patches, weights[:, 1]).reshape(uv.shape[:-1])
+        cells = (uv - self.grid.origin_uv) / self.grid.step
+        u, v = cells[..., 0], cells[..., 1]
+        if cells.ndim == 3 and (u == u[:, :1]).all() and (v == v[:1]).all():  # A lattice takes one pass an axis.
+            return self._weights(u[:, 0]) @ self.log_values @ self._weights(v[0]).T
+        return np.vecdot(self._weights(u.ravel()) @ self.log_values, self._weights(v.ravel())).reshape(u.shape)
 
-    @property
-    def _patches(self) -> np.ndarray:
-        padded = cv2.copyMakeBorder(self.log_values, 1, 2, 1, 2, cv2.BORDER_REPLICATE)
-        return np.lib.stride_tricks.sliding_window_view(padded, (4, 4))
+    def _weights(self, cells: np.ndarray) -> np.ndarray:
+        """Return the (N, size) share of each node in the value at N positions along one axis."""
+        size = self.grid.size
+        cells = np.minimum(np.maximum(cells, 0), size - 1)
+        first = cells.astype(np.intp)
+        weights = np.zeros((len(cells), size + 3))  # With one node before the grid and two after it.
+        weights[np.arange(len(cells))[:, None], first[:, None] + _FOUR] = (cells - first)[
+            :, None
+        ] ** _FOUR @ _CATMULL_ROM
+        weights[:, 1] += weights[:, 0]
+        weights[:, size] += weights[:, size + 1]
+        return weights[:, 1 : size + 1]
 
 
+_FOUR = np.arange(4)
 # Powers of the fraction to the weights of four neighbours. Exact for a Gaussian's log density.
 _CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
 
