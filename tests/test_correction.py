@@ -24,7 +24,7 @@ def test_spaces_match_colour_science(name):
 
 
 @pytest.mark.parametrize("name", ORACLES)
-@pytest.mark.parametrize(("dtype", "levels"), [(np.uint8, 1), (np.uint16, 2)])
+@pytest.mark.parametrize(("dtype", "levels"), [(np.uint8, 1), (np.uint16, 32)])
 @given(white=whites, width=st.integers(40, 41))
 def test_integers_stay_near_a_float64_reference(name, dtype, levels, white, width):
     oracle, top = colour.RGB_COLOURSPACES[ORACLES[name]], np.iinfo(dtype).max
@@ -33,7 +33,9 @@ def test_integers_stay_near_a_float64_reference(name, dtype, levels, white, widt
     linear = np.clip(oracle.cctf_decoding(pixels / top) @ correction.matrix.T, 0, 1)
     expected = np.rint(top * oracle.cctf_encoding(linear))
     bright_enough = expected > (top / 200 if dtype == np.uint16 else -1)  # A pure gamma is vertical at black.
-    assert np.abs(correction.apply(pixels) - expected)[bright_enough].max() <= levels
+    errors = np.abs(correction.apply(pixels) - expected)
+    assert errors[bright_enough].max() <= levels  # One step of 16-bit linear light is 13 levels near black.
+    assert errors[expected > top / 2].max() <= 3
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32, np.float64])
@@ -57,6 +59,14 @@ def test_a_grey_ramp_stays_neutral_as_its_channels_clip(white, dtype, space):
     result = np.minimum(greycard.balance(pixels, light=white, space=space) / top, 1)
     assert np.ptp(result[0, -1]) <= 1 / 255
     assert np.ptp(result, axis=-1).max() < 0.08
+
+
+@pytest.mark.parametrize("width", [63, 700, 1001])
+def test_a_pixel_is_corrected_alike_wherever_it_lies(width, rng):
+    pixels = rng.integers(0, 200, (9, width, 3), np.uint8)
+    pixels[rng.integers(0, 9, 6), [0, 1, width // 3, width // 2, -2, -1]] = rng.integers(246, 256, (6, 3))
+    correction = Correction(WARM, SRGB)
+    assert_array_equal(correction.apply(pixels).reshape(-1, 1, 3), correction.apply(pixels.reshape(-1, 1, 3)))
 
 
 def test_a_saturated_colour_is_not_taken_for_a_highlight():

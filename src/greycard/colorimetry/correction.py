@@ -15,8 +15,8 @@ from greycard.colorimetry.kernels import kernel_for
 from greycard.colorimetry.spaces import Space
 
 # Small enough to stay in the cache, and for OpenCV not to start threads of its own.
-_STRIP_BYTES = 3 * 2**16
-_LEAST_STRIPS_A_THREAD = 4
+_STRIP_PIXELS = 2**17
+_LEAST_STRIPS_A_THREAD = 2
 
 
 def core_count() -> int:
@@ -50,9 +50,9 @@ class Correction:
         kernel = kernel_for(matrix, self.space, pixels.dtype)
         white_level = self.space.levels(pixels.dtype)[1]
         clipped = self.space.clips(pixels.dtype) or not np.fmax.reduce(pixels[..., :3], axis=None) > 1.001
-        slope = 16 if self.space.curve == LINEAR else 6
+        doublings = 4 if self.space.curve == LINEAR else 3
         direct = target.shape[2] == 3 and target.flags.c_contiguous and not np.may_share_memory(pixels, target)
-        rows = 2 * max(_STRIP_BYTES // (6 * pixels.shape[1]), 1)
+        rows = 2 * max(_STRIP_PIXELS // (2 * pixels.shape[1]), 1)
         tops = range(0, len(pixels), rows)
 
         def work(share: range) -> None:
@@ -63,7 +63,7 @@ class Correction:
                     after = place if direct else np.empty(before.shape, before.dtype)
                     kernel(before, after)
                     if clipped:
-                        lift_clipped(before, after, white_level, slope)
+                        lift_clipped(before, after, white_level, doublings)
                     if not direct:
                         _put_back(after, strip, place)
 

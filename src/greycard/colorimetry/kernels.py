@@ -16,15 +16,15 @@ _TOP = 65535
 
 
 def kernel_for(matrix: np.ndarray, space: Space, dtype: np.dtype) -> Kernel:
-    """Return the fastest routine that stays within one level of exact arithmetic."""
+    """Return the fastest routine that keeps 16 bits of linear light, and 8-bit values within one level."""
     black, white = space.levels(dtype)
     curve = space.curve
     if dtype.kind == "f":
         return _float_kernel(matrix, curve, black, white, space.clips(dtype))
     if curve == LINEAR:
         return _linear_kernel(matrix, black, white)
-    if dtype == np.uint8 and (black, white) == (0, 255) and _fits_16_bits(curve):
-        return _byte_kernel(matrix, curve)
+    if (black, white) == (0, np.iinfo(dtype).max) and _fits_16_bits(curve):
+        return _table_kernel(matrix, curve, dtype)
     return _root_kernel(matrix, curve, black, white, dtype)
 
 
@@ -57,21 +57,28 @@ def _fits_16_bits(curve: Curve) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _byte_tables(curve: Curve) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    singles = np.rint(curve.decode(np.arange(256) / 255) * _TOP).astype(np.uint16)
-    pairs = singles[np.arange(_TOP + 1, dtype=np.uint16).view(np.uint8)].view(np.int32)
-    encoding = np.rint(255 * curve.encode(np.arange(_TOP + 1, dtype=np.float32) / _TOP)).astype(np.uint8)
-    return singles, pairs, encoding
+def _tables(curve: Curve, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """Return the tables to 16-bit linear values and back."""
+    top = np.iinfo(dtype).max
+    decoding = np.rint(decoding_table(curve, 0, top, dtype.itemsize) * _TOP).astype(np.uint16)
+    return decoding, np.rint(top * curve.encode(np.arange(_TOP + 1, dtype=np.float32) / _TOP)).astype(dtype)
 
 
-def _byte_kernel(matrix: np.ndarray, curve: Curve) -> Kernel:
-    singles, pairs, encoding = _byte_tables(curve)
+@lru_cache(maxsize=16)
+def _pair_table(curve: Curve) -> np.ndarray:
+    """Return the table that decodes two bytes at once, which takes half the time."""
+    return _tables(curve, np.dtype(np.uint8))[0][np.arange(_TOP + 1, dtype=np.uint16).view(np.uint8)].view(np.int32)
+
+
+def _table_kernel(matrix: np.ndarray, curve: Curve, dtype: np.dtype) -> Kernel:
+    decoding, encoding = _tables(curve, dtype)
 
     def kernel(pixels: np.ndarray, out: np.ndarray) -> None:
-        if pixels.size % 2:
-            linear = cv2.LUT(pixels, singles)
-        else:  # Two bytes a look-up takes half the time.
-            linear = cv2.LUT(pixels.reshape(1, -1).view(np.uint16), pairs).view(np.uint16).reshape(pixels.shape)
+        if dtype == np.uint8 and pixels.size % 2 == 0:
+            pairs = cv2.LUT(pixels.reshape(1, -1).view(np.uint16), _pair_table(curve))
+            linear = pairs.view(np.uint16).reshape(pixels.shape)
+        else:
+            linear = cv2.LUT(pixels, decoding)
         cv2.LUT(cv2.transform(linear, matrix), encoding, out)
 
     return kernel

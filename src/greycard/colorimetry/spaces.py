@@ -110,7 +110,8 @@ class Space:
         black, white = self.levels(pixels.dtype)
         if pixels.dtype.kind == "u":
             return cv2.LUT(pixels, decoding_table(self.curve, black, white, pixels.itemsize))
-        return self.curve.decode((pixels.astype(np.float32) - np.float32(black)) / np.float32(white - black))
+        with np.errstate(over="ignore"):  # What is too large becomes infinite, and so no evidence.
+            return self.curve.decode((pixels.astype(np.float32) - np.float32(black)) / np.float32(white - black))
 
 
 @lru_cache(maxsize=16)
