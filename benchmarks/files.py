@@ -1,37 +1,22 @@
-"""Raw files against their arrays and against LibRaw, the speed of single files, and peak memory."""
+"""Raw files against their arrays and against LibRaw, and peak memory."""
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
-import rawpy
 
 import greycard
-from benchmarks.harness import data_folder, interleaved_seconds, print_table
+from benchmarks.harness import data_folder, print_table, process_peak_mb
+from benchmarks.peers import libraw_auto
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.spaces import SRGB
-from greycard.workflows.still import balance_file
 from tests.dng import BAYER, X_TRANS, write_dng
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "warm.jpg"
 SETS = ("intel_tau_canon", "intel_tau_nikon", "cube_plus", "nus8")
 PHOTOS_A_SET = 12
-# Run in a fresh process. Linux reports the peak of resident memory, imports included.
-PEAK = """
-import sys
-from greycard.workflows.still import balance_file
-balance_file(*sys.argv[1:], overwrite=True)
-print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
-"""
-
-
-def libraw_auto(path: Path) -> np.ndarray:
-    with rawpy.imread(str(path)) as raw:
-        raw.postprocess(half_size=True, use_auto_wb=True)
-        return 1 / np.array(raw.auto_whitebalance[:3])
 
 
 def thumbnails(data: Path, rng: np.random.Generator):
@@ -76,6 +61,7 @@ def write_inputs(folder: Path) -> None:
     photo = large_photo(4000, 6000)
     cv2.imwrite(folder / "24.jpg", photo)
     cv2.imwrite(folder / "24.png", photo)
+    cv2.imwrite(folder / "24.webp", photo, [cv2.IMWRITE_WEBP_QUALITY, 90])
     cv2.imwrite(folder / "24.webp", photo, [cv2.IMWRITE_WEBP_QUALITY, 80])
     cv2.imwrite(folder / "24.avif", photo, [cv2.IMWRITE_AVIF_QUALITY, 70])
     cv2.imwrite(folder / "24.tif", photo * np.uint16(257), [cv2.IMWRITE_TIFF_COMPRESSION, 1])
@@ -83,38 +69,6 @@ def write_inputs(folder: Path) -> None:
     photo = large_photo(12000, 20000)
     cv2.imwrite(folder / "240.jpg", photo)
     cv2.imwrite(folder / "240.tif", photo, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
-
-
-def speed(folder: Path) -> None:
-    def opencv_loop() -> None:
-        balanced = cv2.xphoto.createLearningBasedWB().balanceWhite(cv2.imread(folder / "24.jpg"))
-        cv2.imwrite(folder / "peer.jpg", balanced)
-
-    raw, jpeg, target = folder / "24.dng", folder / "24.jpg", folder / "out.jpg"
-    seconds = interleaved_seconds(
-        {
-            "raw": lambda: greycard.estimate(raw),
-            "raw, no faces": lambda: greycard.estimate(raw, faces=False),
-            "libraw": lambda: libraw_auto(raw),
-            "jpeg": lambda: balance_file(jpeg, target, overwrite=True),
-            "jpeg, no faces": lambda: balance_file(jpeg, target, overwrite=True, faces=False),
-            "opencv": opencv_loop,
-        },
-        repeats=5,
-    )
-    rows = [
-        ("`estimate`, 24 MP raw", "raw", "rawpy's half size, auto balance", "libraw"),
-        ("The same, no faces", "raw, no faces", "the same", "libraw"),
-        ("`balance_file`, one 24 MP JPEG", "jpeg", "imread, LearningBasedWB, imwrite", "opencv"),
-        ("The same, no faces", "jpeg, no faces", "the same", "opencv"),
-    ]
-    print_table(
-        ["Work", "ms", "Peer", "Peer, ms", "Times as fast"],
-        (
-            (a, round(1e3 * seconds[ours]), b, round(1e3 * seconds[peer]), seconds[peer] / seconds[ours])
-            for a, ours, b, peer in rows
-        ),
-    )
 
 
 def memory(folder: Path) -> None:
@@ -125,14 +79,16 @@ def memory(folder: Path) -> None:
         ("24 MP raw, to JPEG", "24.dng", ".jpg", 144),
         ("24 MP WebP", "24.webp", ".webp", 72),
         ("24 MP AVIF", "24.avif", ".avif", 72),
+        ("24 MP WebP", "24.webp", ".webp", 72),
+        ("24 MP JPEG, to AVIF", "24.jpg", ".avif", 72),
         ("240 MP JPEG", "240.jpg", ".jpg", 720),
         ("240 MP TIFF", "240.tif", ".tif", 720),
     ]
     rows = []
     for name, source, suffix, decoded_mb in cases:
-        command = [sys.executable, "-c", PEAK, folder / source, folder / f"out{suffix}"]
-        peak_mb = int(subprocess.run(command, capture_output=True, check=True).stdout) * 1024 / 1e6
-        rows.append((name, decoded_mb, round(peak_mb), peak_mb / decoded_mb))
+        command = ["balance", folder / source, "-o", folder / f"out{suffix}", "--overwrite"]
+        peak_mb = process_peak_mb([sys.executable, "-m", "greycard", *command])
+        rows.append((name, decoded_mb, peak_mb, peak_mb / decoded_mb))
     print_table(["File", "Decoded, MB", "Peak of the process, MB", "Ratio"], rows)
 
 
@@ -142,7 +98,6 @@ def main() -> None:
         accuracy(data, Path(name))
         write_inputs(Path(name))
         memory(Path(name))
-        speed(Path(name))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,19 @@
 """What the benchmarks share: the data folder, interleaved timing, and Markdown tables."""
 
 import argparse
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
+
+# The kernel counts the launcher's memory as the command's too, so a bare interpreter launches it.
+_LAUNCHER = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def data_folder(description: str | None) -> Path:
@@ -24,6 +32,12 @@ def interleaved_seconds(jobs: Mapping[str, Callable[[], object]], repeats: int =
             job()
             times[name].append(time.perf_counter() - start)
     return {name: float(np.median(values[1:])) for name, values in times.items()}
+
+
+def process_peak_mb(command: Iterable[object]) -> int:
+    """Run a command, and return the peak resident memory of its largest process."""
+    peak = subprocess.run([sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, check=True).stdout
+    return round(int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
 def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

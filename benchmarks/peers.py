@@ -1,9 +1,11 @@
-"""OpenCV's white balancers, on RGB arrays."""
+"""The peers: OpenCV's white balancers, on RGB arrays, and LibRaw's."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import cv2
 import numpy as np
+import rawpy
 
 OPENCV: dict[str, Callable[[], cv2.xphoto.WhiteBalancer]] = {
     "SimpleWB": cv2.xphoto.createSimpleWB,
@@ -29,3 +31,9 @@ def opencv_light(name: str, rgb: np.ndarray) -> np.ndarray:
     result = opencv_balance(name, source)
     usable = (result > 0).all(axis=-1) & (result < result.max()).all(axis=-1)
     return source[usable].sum(axis=0) / result[usable].sum(axis=0) if usable.any() else np.ones(3)
+
+
+def libraw_auto(path: Path) -> np.ndarray:
+    with rawpy.imread(str(path)) as raw:
+        raw.postprocess(half_size=True, use_auto_wb=True)
+        return 1 / np.array(raw.auto_whitebalance[:3])

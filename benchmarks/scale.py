@@ -1,7 +1,6 @@
 """How a batch's time and memory grow from 2,000 photos to 20,000, and what a million would cost."""
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -11,15 +10,10 @@ import cv2
 import numpy as np
 from skimage import data
 
-from benchmarks.harness import data_folder, print_table
+from benchmarks.harness import data_folder, print_table, process_peak_mb
 from greycard.colorimetry.correction import core_count
 
 SMALL, LARGE, FULL_SIZE = 2_000, 20_000, 16
-# The kernel counts the launcher's memory as the command's too, so a bare interpreter launches it.
-_LAUNCHER = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 def _fill(folder: Path, count: int, size: tuple[int, int], kinds: int) -> Path:
@@ -40,10 +34,9 @@ def _fill(folder: Path, count: int, size: tuple[int, int], kinds: int) -> Path:
 
 def _cost(*arguments: object) -> tuple[float, float]:
     """Return a command's seconds, and the peak megabytes of its largest process."""
-    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "greycard", *map(str, arguments)]
     start = time.perf_counter()
-    peak = subprocess.run(command, capture_output=True, check=True).stdout
-    return time.perf_counter() - start, int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
+    peak_mb = process_peak_mb([sys.executable, "-m", "greycard", *arguments])
+    return time.perf_counter() - start, peak_mb
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """Flicker, cuts, changing light, and the time and memory that video takes."""
 
 import csv
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -13,7 +12,7 @@ import cv2
 import numpy as np
 
 import greycard
-from benchmarks.harness import data_folder, interleaved_seconds, print_table
+from benchmarks.harness import data_folder, interleaved_seconds, print_table, process_peak_mb
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.spaces import SRGB
@@ -143,11 +142,7 @@ def speed(source: Path, folder: Path, grain: int) -> tuple:
 def peak_megabytes(source: Path, folder: Path, count: int) -> int:
     clip = folder / f"{count}.mp4"
     write_clip(source, clip, (160, 90), count)
-    script = (
-        "import sys; from greycard.workflows.video import balance_video; balance_video(*sys.argv[1:], overwrite=True);"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    )
-    return int(subprocess.check_output([sys.executable, "-c", script, clip, folder / "out.mp4"])) // 1024
+    return process_peak_mb([sys.executable, "-m", "greycard", "balance", clip, "-o", folder / "out.mp4", "--overwrite"])
 
 
 def main() -> None:
