@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("--hold-out", choices=TRAINING_SETS, help="leave this data set out")
     parser.add_argument("--only", choices=RECIPES, help="train one of the two networks")
     parser.add_argument("--output", type=Path, help="the folder for the weights (default: the package, or runs/NAME)")
-    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--steps", type=int, default=3000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     output = options.output or (Path("runs", options.hold_out) if options.hold_out else FOLDER)

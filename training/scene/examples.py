@@ -8,9 +8,11 @@ from greycard.colorimetry.chroma import as_white, rgb_from_uv, uv_from_rgb
 from greycard.colorimetry.spaces import SRGB, UNKNOWN_SENSOR
 from training.scene.photos import Photos, random_views, transform, without_clipped
 from training.scene.rendering import preset_casts, quantised, random_style, render
+from training.scene.staging import add_noise, repaint, splice, whitewash
 
 UNKNOWN_SHARE = 0.15
-RIGHT_SHARE = 0.55
+RIGHT_SHARE = 0.5
+PAINT, SPLICE, WALL, NOISE, TASTE = 0.25, 0.3, 0.04, 0.15, 0.025
 
 
 class Batch(NamedTuple):
@@ -31,37 +33,19 @@ def raw_batch(photos: Photos, lights_uv: np.ndarray, side: int, rng: np.random.G
     count = len(photos)
     unknown = rng.random(count) < UNKNOWN_SHARE
     matrices = np.where(unknown[:, None, None], UNKNOWN_SENSOR.reference_from_rgb, photos.reference_from_camera)
-    log_gains = rng.normal(0, 1, (count, 3)) * np.where(unknown, 0.11, 0.04)[:, None]
-    log_gains += rng.normal(0, 0.07, (count, 1)) * [1, 0, -1]
-    log_gains[:, ::2] += (rng.random((count, 1)) < 0.2) * (rng.choice(lights_uv, count) - photos.light_uv)
+    log_gains = rng.normal(0, 1, (count, 3)) * np.where(unknown, 0.11, 0.02)[:, None]
+    log_gains += rng.normal(0, 0.09, (count, 1)) * [1, 0, -1]
+    log_gains[:, ::2] += (rng.random((count, 1)) < 0.45) * (rng.choice(lights_uv, count) - photos.light_uv)
     changed = np.exp(log_gains)[..., None] * (_crosstalk(count, 0.025, rng) @ matrices)
-    reference = transform(changed, random_views(without_clipped(photos.images), side, rng))
-    return Batch(reference, uv_from_rgb(as_white(np.matvec(changed, photos.lights))), np.linalg.inv(matrices), unknown)
-
-
-def _repaint(balanced: np.ndarray, rng: np.random.Generator) -> None:
-    """Colour a large part of a (3, side, side) scene, in place, as a backdrop, a table top or a face would.
-
-    The training sets hold few such scenes, and without them every wall would be taken for white.
-    """
-    side = balanced.shape[-1]
-    rows, columns = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
-    centre, radii = rng.uniform(-0.8, 0.8, 2), rng.uniform(0.4, 1.3, 2)
-    inside = ((rows - centre[0]) / radii[0]) ** 2 + ((columns - centre[1]) / radii[1]) ** 2 < 1
-    region = (inside ^ (rng.random() < 0.5)) & balanced.any(axis=0)
-    if not region.any():
-        return
-    if rng.random() < 0.55:  # Skin, wood, sand, fur and brick.
-        colour_uv = np.array([0.33, -0.27]) * rng.uniform(0.3, 2) + rng.normal(0, 0.06, 2)
-    else:
-        colour_uv = rng.normal(0, rng.uniform(0.08, 0.45), 2)
-    pixels = balanced[:, region] + 1e-6
-    grey = pixels.mean(axis=0)
-    shading = (grey / grey.mean()) ** rng.uniform(0.05, 1)
-    hues = (pixels / grey) ** rng.uniform(0, 0.6)
-    depth = shading ** -rng.uniform(0, 0.3)  # Colours deepen in shade and wash out in sheen.
-    colour = rgb_from_uv(colour_uv * depth.clip(0.3, 1.6)[:, None]).T
-    balanced[:, region] = balanced.mean() * np.exp(rng.normal(0.2, 0.6)) * shading * hues * colour / colour.mean(axis=0)
+    lights = as_white(np.matvec(changed, photos.lights))
+    views = random_views(without_clipped(photos.images), side, rng)
+    reference = np.maximum(transform(changed / lights[..., None], views), 0)
+    walls = rng.random(count) < 0.08
+    splice(reference, 0.5, rng)
+    whitewash(reference, walls, rng)
+    reference *= lights[..., None, None]
+    add_noise(reference, rng.random(count) < 0.3 + 0.5 * walls, rng)
+    return Batch(reference, uv_from_rgb(lights), np.linalg.inv(matrices), unknown)
 
 
 def _random_casts(photos: Photos, rng: np.random.Generator) -> np.ndarray:
@@ -75,11 +59,13 @@ def rendered_batch(photos: Photos, lights_uv: np.ndarray, side: int, rng: np.ran
     """Render `photos` as cameras would, some rightly balanced and some not. The answer is the cast that shows."""
     count = len(photos)
     balanced = random_views(photos.balanced(), side, rng)
-    for scene in balanced:
-        for _ in range(rng.choice(3, p=[0.6, 0.28, 0.12])):
-            _repaint(scene, rng)
+    splice(balanced, SPLICE, rng)
+    whitewash(balanced, rng.random(count) < WALL, rng)
+    for _ in range(2):
+        repaint(balanced, PAINT, rng)
+    add_noise(balanced, rng.random(count) < NOISE, rng)
     # A camera's own balance is a little off, and so is taste, yet neither wants correcting.
-    taste = rng.normal(0, 0.025, (count, 1)) * [1, -1] + rng.normal(0, 0.012, (count, 2))
+    taste = rng.normal(0, TASTE, (count, 1)) * [1, -1] + rng.normal(0, 0.012, (count, 2))
     balanced = transform(rgb_from_uv(taste)[..., None] * _crosstalk(count, 0.03, rng), balanced)
     style, casts = random_style(balanced, rng), _random_casts(photos, rng)
     right, shown = render(balanced, 0 * casts, style), render(balanced, casts, style)

@@ -30,8 +30,8 @@ class Recipe:
 
 
 RECIPES = {
-    "raw": Recipe(RAW_GRID, raw_batch, smoothness=300, table_decay=0.5, angle_weight=2),
-    "rendered": Recipe(RENDERED_GRID, rendered_batch, smoothness=300, table_decay=0.1, angle_weight=0.5),
+    "raw": Recipe(RAW_GRID, raw_batch, smoothness=1000, table_decay=0.1, angle_weight=0.17),
+    "rendered": Recipe(RENDERED_GRID, rendered_batch, smoothness=300, table_decay=0.1, angle_weight=0.05),
 }
 
 
@@ -78,7 +78,7 @@ def fit(photos: Photos, chances: np.ndarray, recipe: Recipe, steps: int, seed: i
         angle, cross_entropy = _losses(network, recipe.batch(photos[chosen], lights_uv, side, rng), recipe.grid)
         optimiser.zero_grad()
         (recipe.angle_weight * angle + cross_entropy).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 10)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         schedule.step()
         recent.append(angle.item())

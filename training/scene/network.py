@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from greycard.inference.features import Features
-from greycard.inference.network import HISTOGRAM_FLOOR, Weights
+from greycard.inference.network import ABSTENTION, HISTOGRAM_FLOOR, Weights
 
 SIZE = 64
 _FREQUENCY_SQ = torch.fft.fftfreq(SIZE)[:, None] ** 2 + torch.fft.rfftfreq(SIZE) ** 2
@@ -71,12 +71,13 @@ class SceneNetwork(nn.Module):
             return torch.baddbmm(bias, linear.weight.expand(batch, -1, -1), values)
 
         hidden = layer(self.first, planes).relu_()
-        summary = (hidden @ votes[:, 0, :, None])[..., 0] / (votes[:, 0].sum(1, keepdim=True) + 1)
+        count = votes[:, 0].sum(1, keepdim=True) + 1
+        summary = (hidden @ votes[:, 0, :, None])[..., 0] / count
         context = self.context(self.summary(torch.cat([summary, unknown_sensor[:, None]], 1)).relu()) / 4
         nudge, gates, mixture = context.split(self.sections, dim=1)
         scores = layer(self.third, layer(self.second, hidden, nudge).relu_())
         shares = scores.clamp(-20, 20).exp().unflatten(1, (kinds, -1)) * votes[:, :, None]
-        shares = shares / (shares.sum(-1, keepdim=True) + 1e-12)
+        shares = shares / (shares.sum(-1, keepdim=True) + ABSTENTION * count[..., None, None])
         histograms = torch.full((*shares.shape[:3], SIZE * SIZE), HISTOGRAM_FLOOR)
         roots = histograms.scatter_add_(3, cells.long()[:, :, None].expand_as(shares), shares).sqrt()
         evidence = _GatedConvolution.apply(

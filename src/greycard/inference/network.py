@@ -15,6 +15,7 @@ from greycard.inference.features import Features
 
 Weights = dict[str, np.ndarray]
 
+ABSTENTION = 0.2  # A class whose pixels weigh less than this, on average, has little say.
 HISTOGRAM_FLOOR = 1e-6  # Keeps the slope of the square root finite in training.
 
 
@@ -53,7 +54,7 @@ def scene_evidence(features: Features, weights: Weights, unknown_sensor: bool) -
     scores = layer("third", np.maximum(hidden, 0, out=hidden))
     shares = np.exp(scores.clip(-20, 20, out=scores), out=scores).reshape(len(votes), -1, votes.shape[1])
     shares *= votes[:, None]
-    shares /= shares.sum(axis=2, keepdims=True) + np.float32(1e-12)
+    shares /= shares.sum(axis=2, keepdims=True) + ABSTENTION * (votes[0].sum() + 1)
 
     histograms = np.array(
         [np.bincount(index, share, size * size) for index, kind in zip(cells, shares, strict=True) for share in kind],
