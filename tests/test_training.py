@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -27,7 +29,7 @@ def test_inference_agrees_with_training(torch, photos, unknown_sensor):
 
     features = describe(photos.images[:1], RAW_GRID)
     torch.manual_seed(0)
-    network = SceneNetwork(features.planes.shape[1], smoothness=300)
+    network = SceneNetwork(features.planes.shape[1], width=24, classes=12, smoothness=300)
     for parameter in network.parameters():
         parameter.data += (3 if parameter.ndim == 3 else 0.1) * torch.randn_like(parameter)
     expected = network(features, torch.tensor([float(unknown_sensor)]))[0].detach().numpy()
@@ -51,7 +53,7 @@ def test_the_written_gradient_matches_autograd(torch):
 def test_a_seed_gives_one_result(torch, photos, name):
     from training.scene.fit import RECIPES, fit
 
-    first, second = (fit(photos, np.full(8, 1 / 8), RECIPES[name], steps=3, seed=1).export() for _ in range(2))
+    first, second = (fit(photos, replace(RECIPES[name], steps=3), seed=1).export() for _ in range(2))
     torch.set_flush_denormal(False)
     assert np.abs(first["tables"]).max() > 0
     for key, array in first.items():

@@ -1,6 +1,7 @@
 """Train the scene networks. With the defaults, this makes the shipped weights."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ def main() -> None:
     parser.add_argument("--hold-out", choices=TRAINING_SETS, help="leave this data set out")
     parser.add_argument("--only", choices=RECIPES, help="train one of the two networks")
     parser.add_argument("--output", type=Path, help="the folder for the weights (default: the package, or runs/NAME)")
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, help="train for this many steps, in place of each network's own number")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     output = options.output or (Path("runs", options.hold_out) if options.hold_out else FOLDER)
@@ -27,10 +28,9 @@ def main() -> None:
     photos = load(
         options.photos, [s for name, stems in TRAINING_SETS.items() if name != options.hold_out for s in stems]
     )
-    _, camera, counts = np.unique(photos.cameras, return_inverse=True, return_counts=True)
-    chances = counts[camera] ** -0.3  # Users' cameras are all new, so the rarer ones count for more.
     for name in [options.only] if options.only else RECIPES:
-        network = fit(photos, chances / chances.sum(), RECIPES[name], options.steps, options.seed)
+        recipe = replace(RECIPES[name], steps=options.steps or RECIPES[name].steps)
+        network = fit(photos, recipe, options.seed)
         np.savez(output / f"scene_{name}.npz", **network.export())
 
 

@@ -8,11 +8,10 @@ from greycard.colorimetry.chroma import as_white, rgb_from_uv, uv_from_rgb
 from greycard.colorimetry.spaces import SRGB, UNKNOWN_SENSOR
 from training.scene.photos import Photos, random_views, transform, without_clipped
 from training.scene.rendering import preset_casts, quantised, random_style, render
-from training.scene.staging import add_noise, repaint, splice, whitewash
+from training.scene.staging import add_noise, add_second_light, repaint, splice, whitewash
 
 UNKNOWN_SHARE = 0.15
-RIGHT_SHARE = 0.5
-PAINT, SPLICE, WALL, NOISE, TASTE = 0.25, 0.3, 0.04, 0.15, 0.025
+RIGHT_SHARE = 0.28
 
 
 class Batch(NamedTuple):
@@ -34,15 +33,16 @@ def raw_batch(photos: Photos, lights_uv: np.ndarray, side: int, rng: np.random.G
     unknown = rng.random(count) < UNKNOWN_SHARE
     matrices = np.where(unknown[:, None, None], UNKNOWN_SENSOR.reference_from_rgb, photos.reference_from_camera)
     log_gains = rng.normal(0, 1, (count, 3)) * np.where(unknown, 0.11, 0.02)[:, None]
-    log_gains += rng.normal(0, 0.09, (count, 1)) * [1, 0, -1]
+    log_gains += rng.normal(0, 0.1, (count, 1)) * [1, 0, -1]
     log_gains[:, ::2] += (rng.random((count, 1)) < 0.45) * (rng.choice(lights_uv, count) - photos.light_uv)
     changed = np.exp(log_gains)[..., None] * (_crosstalk(count, 0.025, rng) @ matrices)
     lights = as_white(np.matvec(changed, photos.lights))
     views = random_views(without_clipped(photos.images), side, rng)
     reference = np.maximum(transform(changed / lights[..., None], views), 0)
-    walls = rng.random(count) < 0.08
+    walls = rng.random(count) < 0.12
     splice(reference, 0.5, rng)
     whitewash(reference, walls, rng)
+    add_second_light(reference, 0.08, rng)
     reference *= lights[..., None, None]
     add_noise(reference, rng.random(count) < 0.3 + 0.5 * walls, rng)
     return Batch(reference, uv_from_rgb(lights), np.linalg.inv(matrices), unknown)
@@ -59,13 +59,13 @@ def rendered_batch(photos: Photos, lights_uv: np.ndarray, side: int, rng: np.ran
     """Render `photos` as cameras would, some rightly balanced and some not. The answer is the cast that shows."""
     count = len(photos)
     balanced = random_views(photos.balanced(), side, rng)
-    splice(balanced, SPLICE, rng)
-    whitewash(balanced, rng.random(count) < WALL, rng)
+    splice(balanced, 0.3, rng)
+    whitewash(balanced, rng.random(count) < 0.04, rng)
     for _ in range(2):
-        repaint(balanced, PAINT, rng)
-    add_noise(balanced, rng.random(count) < NOISE, rng)
+        repaint(balanced, 0.35, rng)
+    add_noise(balanced, rng.random(count) < 0.15, rng)
     # A camera's own balance is a little off, and so is taste, yet neither wants correcting.
-    taste = rng.normal(0, TASTE, (count, 1)) * [1, -1] + rng.normal(0, 0.012, (count, 2))
+    taste = rng.normal(0, 0.025, (count, 1)) * [1, -1] + rng.normal(0, 0.012, (count, 2))
     balanced = transform(rgb_from_uv(taste)[..., None] * _crosstalk(count, 0.03, rng), balanced)
     style, casts = random_style(balanced, rng), _random_casts(photos, rng)
     right, shown = render(balanced, 0 * casts, style), render(balanced, casts, style)

@@ -17,21 +17,30 @@ BATCH = 32
 LEARNING_RATE = 2e-2
 SMALL_SIDE = 40  # Most steps see small views, which cost half as much; the last see the real size.
 FULL_SIZE_SHARE = 0.12
-TARGET_SD = 0.025
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """What differs between the two networks.
+
+    Attributes:
+        angle_weight: The weight of a degree of angular error, beside a nat of cross-entropy.
+        target_sd: How far the truth is blurred. Data sets disagree by about this much on what a scene's light is.
+    """
+
     grid: Grid
     batch: Callable[[Photos, np.ndarray, int, np.random.Generator], Batch]
+    steps: int
+    width: int
+    classes: int
     smoothness: float
-    table_decay: float
     angle_weight: float
+    target_sd: float
 
 
 RECIPES = {
-    "raw": Recipe(RAW_GRID, raw_batch, smoothness=1000, table_decay=0.1, angle_weight=0.17),
-    "rendered": Recipe(RENDERED_GRID, rendered_batch, smoothness=300, table_decay=0.1, angle_weight=0.05),
+    "raw": Recipe(RAW_GRID, raw_batch, steps=5000, width=24, classes=12, smoothness=1000, angle_weight=0.17, target_sd=0.04),
+    "rendered": Recipe(RENDERED_GRID, rendered_batch, steps=9000, width=32, classes=18, smoothness=600, angle_weight=0.05, target_sd=0.025),
 }
 
 
@@ -47,35 +56,36 @@ def _angle_deg(first_uv: Tensor, second_uv: Tensor, own_from_reference: Tensor) 
     return torch.rad2deg(torch.atan2(torch.linalg.cross(first, second).norm(dim=1), (first * second).sum(1)))
 
 
-def _losses(network: SceneNetwork, batch: Batch, grid: Grid) -> tuple[Tensor, Tensor]:
+def _losses(network: SceneNetwork, batch: Batch, recipe: Recipe) -> tuple[Tensor, Tensor]:
     """Return the angular error of the posterior mean, and the cross-entropy of posterior and prior to the truth."""
-    nodes, truth = _tensor(grid.nodes), _tensor(batch.light_uv)
+    nodes, truth = _tensor(recipe.grid.nodes), _tensor(batch.light_uv)
     priors = network.log_priors()[torch.from_numpy(batch.unknown_sensor).long()]
-    evidence = network(describe(batch.reference, grid), _tensor(batch.unknown_sensor))
+    evidence = network(describe(batch.reference, recipe.grid), _tensor(batch.unknown_sensor))
     log_posterior, log_prior = (table.flatten(1).log_softmax(1) for table in (priors + evidence, priors))
     mean = log_posterior.exp() @ nodes.flatten(0, 1)
-    target = (-0.5 * (((nodes - truth[:, None, None]) / TARGET_SD) ** 2).sum(-1)).flatten(1).softmax(1)
+    target = (-0.5 * (((nodes - truth[:, None, None]) / recipe.target_sd) ** 2).sum(-1)).flatten(1).softmax(1)
     # The prior is also fitted alone, so that it is a real prior and the evidence a real likelihood.
     cross_entropy = -(target * (log_posterior + 0.3 * log_prior)).sum(1).mean()
     return _angle_deg(mean, truth, _tensor(batch.own_from_reference)).mean(), cross_entropy
 
 
-def fit(photos: Photos, chances: np.ndarray, recipe: Recipe, steps: int, seed: int) -> SceneNetwork:
-    """Train a network on `photos`, drawn with probabilities `chances`."""
+def fit(photos: Photos, recipe: Recipe, seed: int) -> SceneNetwork:
+    """Train a network on `photos`."""
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
-    network = SceneNetwork(describe(photos.images[:1], recipe.grid).planes.shape[1], recipe.smoothness)
-    decays = {"tables": recipe.table_decay, "settings": recipe.table_decay, "priors": 0.01}
+    steps, features = recipe.steps, describe(photos.images[:1], recipe.grid).planes.shape[1]
+    network = SceneNetwork(features, recipe.width, recipe.classes, recipe.smoothness)
+    decays = {"tables": 0.1, "settings": 0.1, "priors": 0.01}
     groups = [{"params": [value], "weight_decay": decays.get(name, 0.05)} for name, value in network.named_parameters()]
     optimiser = torch.optim.AdamW(groups, LEARNING_RATE, betas=(0.9, 0.99), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, LEARNING_RATE, total_steps=steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
     )
     lights_uv, recent = photos.light_uv, []
-    for step, chosen in enumerate(rng.choice(len(photos), (steps, BATCH), p=chances), start=1):
+    for step, chosen in enumerate(rng.integers(len(photos), size=(steps, BATCH)), start=1):
         side = 64 if step > (1 - FULL_SIZE_SHARE) * steps else SMALL_SIDE
-        angle, cross_entropy = _losses(network, recipe.batch(photos[chosen], lights_uv, side, rng), recipe.grid)
+        angle, cross_entropy = _losses(network, recipe.batch(photos[chosen], lights_uv, side, rng), recipe)
         optimiser.zero_grad()
         (recipe.angle_weight * angle + cross_entropy).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)

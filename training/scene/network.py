@@ -43,7 +43,7 @@ class _GatedConvolution(torch.autograd.Function):
 
 
 class SceneNetwork(nn.Module):
-    def __init__(self, features: int, smoothness: float, width: int = 24, classes: int = 12, settings: int = 4) -> None:
+    def __init__(self, features: int, width: int, classes: int, smoothness: float, settings: int = 4) -> None:
         super().__init__()
         self.smoothness, self.sections = smoothness, [width, classes, settings]
         self.first, self.second = nn.Linear(features, width), nn.Linear(width, width)

@@ -57,6 +57,16 @@ def repaint(balanced: np.ndarray, share: float, rng: np.random.Generator) -> Non
         scene[:, region] = np.exp(rng.normal(0.2, 0.6)) * shading * hues * colour / colour.mean(axis=0)
 
 
+def add_second_light(balanced: np.ndarray, share: float, rng: np.random.Generator) -> None:
+    """Light a part of some scenes much warmer or cooler, as a window or a lamp does, so that doubt can be learned."""
+    rows, columns = _coordinates(balanced.shape[-1])
+    for index in np.flatnonzero(rng.random(len(balanced)) < share):
+        turn, edge = rng.uniform(0, 2 * np.pi), rng.uniform(-0.3, 0.5)
+        reach = 1 / (1 + np.exp((edge - np.cos(turn) * rows - np.sin(turn) * columns) * rng.uniform(4, 20)))
+        other = rgb_from_uv(rng.normal(0, 0.45) * np.array([0.8, -1]) + rng.normal(0, 0.04, 2))
+        balanced[index] *= 1 + reach * (other[:, None, None] - 1)
+
+
 def add_noise(images: np.ndarray, chosen: np.ndarray, rng: np.random.Generator) -> None:
     """Add photon noise to the chosen images, whose mean is about 1. Red and blue have fewer photons."""
     for index in np.flatnonzero(chosen):

@@ -14,7 +14,8 @@ from greycard.inference.posterior import Posterior
 
 CREDIBLE_MASS = 0.9
 # By whether the photo is rendered: the same doubt spans a wider angle in sRGB than on a sensor.
-REVIEW_RADIUS_DEG = {False: 5.0, True: 12.0}
+REVIEW_RADIUS_DEG = {False: 4.3, True: 12.0}
+_CAUTION = 0.35
 
 Box = tuple[int, int, int, int]
 
@@ -95,6 +96,15 @@ def credible_radius_deg(posterior: Posterior, white: np.ndarray, space: Space) -
     return float(np.interp(CREDIBLE_MASS, np.cumsum(probabilities[order]), angles[order]))
 
 
+def _cautious_uv(posterior: Posterior) -> np.ndarray:
+    """Return the median, drawn towards "no cast" as far as the doubt rivals the cast itself.
+
+    To spoil a good photo is worse than to leave a faint cast in a bad one.
+    """
+    median = posterior.median_uv
+    return median * (median @ median) / (median @ median + _CAUTION * np.trace(posterior.covariance_uv) + 1e-12)
+
+
 def summarise(
     posterior: Posterior,
     space: Space,
@@ -112,7 +122,7 @@ def summarise(
         notes += (f"the picture is one colour, black or too small to show the light, so {action}",)
         white = kept if white is None else white
     if white is None:
-        white = white_from_uv(posterior.median_uv, space)
+        white = white_from_uv(_cautious_uv(posterior) if space.rendered else posterior.median_uv, space)
     radius_deg = credible_radius_deg(posterior, white, space)
     unsure = radius_deg > REVIEW_RADIUS_DEG[space.rendered]
     if unsure and not blind:
