@@ -16,8 +16,8 @@ from greycard.spectral.spectra import Spectra
 
 TONES = ("very_light", "light", "intermediate", "tan", "brown", "dark")
 # Very light skin is the least saturated and brown the most. The classes between them prop each other up, so equal
-# weights would favour those. These give every class the same error on training skin placed in training scenes.
-TONE_WEIGHTS = np.array([3.0, 1.0, 1.0, 1.0, 3.0, 1.0])
+# weights would favour those. These level the classes' errors on training skin placed in training scenes.
+TONE_WEIGHTS = np.array([2.5, 1.0, 1.0, 1.0, 5.0, 1.5])
 # One person gave several neighbouring readings, so whole runs of readings are held out.
 RUN_LENGTH, HELD_OUT_EVERY = 100, 4
 

@@ -10,7 +10,7 @@ from training.scene.photos import Photos, random_views, transform, without_clipp
 from training.scene.rendering import preset_casts, quantised, random_style, render
 from training.scene.staging import add_noise, add_second_light, repaint, splice, whitewash
 
-UNKNOWN_SHARE = 0.15
+UNKNOWN_SHARE = 0.25
 RIGHT_SHARE = 0.28
 
 
@@ -21,9 +21,9 @@ class Batch(NamedTuple):
     unknown_sensor: np.ndarray  # (N,) bool
 
 
-def _crosstalk(count: int, sd: float, rng: np.random.Generator) -> np.ndarray:
-    """Return (count, 3, 3) matrices near the identity that leave grey alone: a camera matrix's errors."""
-    noise = rng.normal(0, sd, (count, 3, 3))
+def _crosstalk(sd: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return (N, 3, 3) matrices near the identity that leave grey alone: a camera matrix's errors."""
+    noise = rng.normal(0, sd[:, None, None], (len(sd), 3, 3))
     return np.eye(3) * (1 - noise.sum(axis=2, keepdims=True)) + noise
 
 
@@ -35,14 +35,15 @@ def raw_batch(photos: Photos, lights_uv: np.ndarray, side: int, rng: np.random.G
     log_gains = rng.normal(0, 1, (count, 3)) * np.where(unknown, 0.11, 0.02)[:, None]
     log_gains += rng.normal(0, 0.1, (count, 1)) * [1, 0, -1]
     log_gains[:, ::2] += (rng.random((count, 1)) < 0.45) * (rng.choice(lights_uv, count) - photos.light_uv)
-    changed = np.exp(log_gains)[..., None] * (_crosstalk(count, 0.025, rng) @ matrices)
+    changed = np.exp(log_gains)[..., None] * (_crosstalk(np.where(unknown, 0.04, 0.025), rng) @ matrices)
     lights = as_white(np.matvec(changed, photos.lights))
     views = random_views(without_clipped(photos.images), side, rng)
     reference = np.maximum(transform(changed / lights[..., None], views), 0)
     walls = rng.random(count) < 0.12
     splice(reference, 0.5, rng)
     whitewash(reference, walls, rng)
-    add_second_light(reference, 0.08, rng)
+    repaint(reference, 0.04, rng)
+    add_second_light(reference, 0.05, rng)
     reference *= lights[..., None, None]
     add_noise(reference, rng.random(count) < 0.3 + 0.5 * walls, rng)
     return Batch(reference, uv_from_rgb(lights), np.linalg.inv(matrices), unknown)
@@ -66,7 +67,7 @@ def rendered_batch(photos: Photos, lights_uv: np.ndarray, side: int, rng: np.ran
     add_noise(balanced, rng.random(count) < 0.15, rng)
     # A camera's own balance is a little off, and so is taste, yet neither wants correcting.
     taste = rng.normal(0, 0.025, (count, 1)) * [1, -1] + rng.normal(0, 0.012, (count, 2))
-    balanced = transform(rgb_from_uv(taste)[..., None] * _crosstalk(count, 0.03, rng), balanced)
+    balanced = transform(rgb_from_uv(taste)[..., None] * _crosstalk(np.full(count, 0.03), rng), balanced)
     style, casts = random_style(balanced, rng), _random_casts(photos, rng)
     right, shown = render(balanced, 0 * casts, style), render(balanced, casts, style)
     edited = np.flatnonzero(rng.random(count) < 0.25)  # A cast laid on the finished picture, in its own channels.

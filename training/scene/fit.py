@@ -39,8 +39,19 @@ class Recipe:
 
 
 RECIPES = {
-    "raw": Recipe(RAW_GRID, raw_batch, steps=5000, width=24, classes=12, smoothness=1000, angle_weight=0.17, target_sd=0.04),
-    "rendered": Recipe(RENDERED_GRID, rendered_batch, steps=9000, width=32, classes=18, smoothness=600, angle_weight=0.05, target_sd=0.025),
+    "raw": Recipe(
+        RAW_GRID, raw_batch, steps=5000, width=24, classes=12, smoothness=1000, angle_weight=0.17, target_sd=0.034
+    ),
+    "rendered": Recipe(
+        RENDERED_GRID,
+        rendered_batch,
+        steps=9000,
+        width=32,
+        classes=18,
+        smoothness=600,
+        angle_weight=0.05,
+        target_sd=0.025,
+    ),
 }
 
 

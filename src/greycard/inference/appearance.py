@@ -18,7 +18,7 @@ _LIGHTS_PER_FAMILY = 16
 _SLOPE_RIDGE = 0.1**2
 # What a spectrophotometer does not see: gloss, light from nearby surfaces, and a second light.
 _IN_PHOTO_SD = 0.02
-_IN_PHOTO_SATURATION_SD = 0.08
+_IN_PHOTO_SATURATION_SD = 0.1
 # Without sensitivities only this much of a space matters, so photos share one cached fit.
 _KINDS_OF_SPACE = {rendered: Space("any", None, rendered=rendered) for rendered in (False, True)}
 

@@ -14,7 +14,8 @@ from greycard.inference.posterior import Posterior
 
 CREDIBLE_MASS = 0.9
 # By whether the photo is rendered: the same doubt spans a wider angle in sRGB than on a sensor.
-REVIEW_RADIUS_DEG = {False: 4.3, True: 12.0}
+# The first is the least radius that flags no more than a quarter of any training set.
+REVIEW_RADIUS_DEG = {False: 4.7, True: 12.0}
 _CAUTION = 0.35
 
 Box = tuple[int, int, int, int]
