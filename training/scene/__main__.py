@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from greycard.data import FOLDER
 from training.scene.fit import RECIPES, fit
@@ -24,7 +23,6 @@ def main() -> None:
     output = options.output or (Path("runs", options.hold_out) if options.hold_out else FOLDER)
     output.mkdir(parents=True, exist_ok=True)
 
-    torch.set_num_threads(1)  # Sums then keep their order, so a seed gives one result.
     photos = load(
         options.photos, [s for name, stems in TRAINING_SETS.items() if name != options.hold_out for s in stems]
     )

@@ -84,6 +84,7 @@ def fit(photos: Photos, recipe: Recipe, seed: int) -> SceneNetwork:
     """Train a network on `photos`."""
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
+    torch.set_num_threads(1)  # Sums then keep their order, so a seed gives one result.
     torch.set_flush_denormal(True)
     steps, features = recipe.steps, describe(photos.images[:1], recipe.grid).planes.shape[1]
     network = SceneNetwork(features, recipe.width, recipe.classes, recipe.smoothness)

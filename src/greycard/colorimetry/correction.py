@@ -10,13 +10,12 @@ import numpy as np
 
 from greycard.colorimetry.adaptation import adaptation_matrix
 from greycard.colorimetry.curves import LINEAR
-from greycard.colorimetry.highlights import lift_clipped
+from greycard.colorimetry.highlights import lift_clipped, runs_past_white
 from greycard.colorimetry.kernels import kernel_for
 from greycard.colorimetry.spaces import Space
 
-# Small enough to stay in the cache, and for OpenCV not to start threads of its own.
-_STRIP_PIXELS = 2**17
-_LEAST_STRIPS_A_THREAD = 2
+# Small enough to stay in the cache, and large enough that threads seldom wait for Python's lock.
+_STRIP_BYTES = 3 * 2**19
 
 
 def core_count() -> int:
@@ -49,15 +48,16 @@ class Correction:
             pixels, target, matrix = pixels[..., ::-1], target[..., ::-1], matrix[::-1, ::-1].copy()
         kernel = kernel_for(matrix, self.space, pixels.dtype)
         white_level = self.space.levels(pixels.dtype)[1]
-        clipped = self.space.clips(pixels.dtype) or not np.fmax.reduce(pixels[..., :3], axis=None) > 1.001
+        clipped = self.space.clips(pixels.dtype) or not runs_past_white(pixels[..., :3])
         doublings = 4 if self.space.curve == LINEAR else 3
         direct = target.shape[2] == 3 and target.flags.c_contiguous and not np.may_share_memory(pixels, target)
-        rows = 2 * max(_STRIP_PIXELS // (2 * pixels.shape[1]), 1)
-        tops = range(0, len(pixels), rows)
+        strips = -(-pixels.nbytes // _STRIP_BYTES)
+        rows = 2 * -(-len(pixels) // (2 * strips))  # Even, so that bytes pair up.
+        tops = iter(range(0, len(pixels), rows))  # Shared: each thread takes the next strip when it is free.
 
-        def work(share: range) -> None:
+        def work() -> None:
             with np.errstate(invalid="ignore", over="ignore"):  # NaN and infinity pass through.
-                for top in share:
+                for top in tops:
                     strip, place = pixels[top : top + rows], target[top : top + rows]
                     before = _colour_channels(strip)
                     after = place if direct else np.empty(before.shape, before.dtype)
@@ -67,11 +67,10 @@ class Correction:
                     if not direct:
                         _put_back(after, strip, place)
 
-        count = max(min(threads or core_count(), len(tops) // _LEAST_STRIPS_A_THREAD), 1)
-        shares = [tops[len(tops) * index // count : len(tops) * (index + 1) // count] for index in range(count)]
+        count = min(threads or core_count(), strips)
         with ThreadPoolExecutor(count) as pool:
-            others = [pool.submit(work, share) for share in shares[1:]]
-            work(shares[0])
+            others = [pool.submit(work) for _ in range(count - 1)]
+            work()
             for other in others:
                 other.result()
         return result

@@ -12,6 +12,11 @@ _LARGEST_LIFT = 0.3  # Of the white level: what the fade below the clip has room
 _BLOCK_COLUMNS = 64
 
 
+def runs_past_white(linear: np.ndarray) -> bool:
+    """Whether linear floats go above 1, which shows that 1 is not where they clip."""
+    return bool(np.fmax.reduce(linear, axis=None) > 1.001)
+
+
 def lift_clipped(before: np.ndarray, after: np.ndarray, white_level: float, doublings: int) -> None:
     """Mend contiguous (rows, width, 3) stored values in `after`, in place.
 
@@ -46,12 +51,12 @@ def _lift(before: np.ndarray, after: np.ndarray, clip: float, white_level: float
     whole = before.dtype.kind == "u"
     red, green, blue = cv2.split((after if whole else after.astype(np.float32)).reshape(len(after), -1, 3))
     brightest = np.maximum(np.maximum(red, green, out=red), blue, out=red)
-    brightest = cv2.cvtColor(brightest, cv2.COLOR_GRAY2RGB).reshape(after.shape)
+    brightest = cv2.merge([brightest] * 3).reshape(after.shape)
     if whole:
         shortfall, limit = cv2.subtract(round(clip), before), before  # type: ignore[call-overload]
     else:
-        shortfall = np.maximum(clip - before, 0, dtype=np.float32)
-        limit = before * np.maximum(brightest / white_level, 1)
+        shortfall = np.clip(clip - before, 0, np.inf, dtype=np.float32)
+        limit = before * np.clip(brightest / white_level, 1, np.inf)
     for _ in range(doublings):  # Saturating additions are several times faster than one multiplication.
         cv2.add(shortfall, shortfall, shortfall)
     floor = cv2.subtract(brightest, shortfall, shortfall)

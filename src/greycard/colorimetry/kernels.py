@@ -28,6 +28,12 @@ def kernel_for(matrix: np.ndarray, space: Space, dtype: np.dtype) -> Kernel:
     return _root_kernel(matrix, curve, black, white, dtype)
 
 
+def _look_up(values: np.ndarray, table: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """Do as `cv2.LUT` does, on this thread alone: OpenCV shares out only two-dimensional arrays."""
+    flat = cv2.LUT(values.reshape(1, 1, 1, -1), table, None if out is None else out.reshape(1, 1, 1, -1))
+    return flat.reshape(values.shape)
+
+
 def _float_kernel(matrix: np.ndarray, curve: Curve, black: float, white: float, clips: bool) -> Kernel:
     def kernel(pixels: np.ndarray, out: np.ndarray) -> None:
         values = pixels.astype(np.promote_types(pixels.dtype, np.float32), copy=False)
@@ -75,11 +81,11 @@ def _table_kernel(matrix: np.ndarray, curve: Curve, dtype: np.dtype) -> Kernel:
 
     def kernel(pixels: np.ndarray, out: np.ndarray) -> None:
         if dtype == np.uint8 and pixels.size % 2 == 0:
-            pairs = cv2.LUT(pixels.reshape(1, -1).view(np.uint16), _pair_table(curve))
+            pairs = _look_up(pixels.reshape(-1).view(np.uint16), _pair_table(curve))
             linear = pairs.view(np.uint16).reshape(pixels.shape)
         else:
-            linear = cv2.LUT(pixels, decoding)
-        cv2.LUT(cv2.transform(linear, matrix), encoding, out)
+            linear = _look_up(pixels, decoding)
+        _look_up(cv2.transform(linear, matrix), encoding, out)
 
     return kernel
 
@@ -96,9 +102,9 @@ def _root_kernel(matrix: np.ndarray, curve: Curve, black: float, white: float, d
     scaled = matrix * _TOP**2
 
     def kernel(pixels: np.ndarray, out: np.ndarray) -> None:
-        linear = cv2.transform(cv2.LUT(pixels, decoding), scaled).reshape(len(pixels), -1)
+        linear = cv2.transform(_look_up(pixels, decoding), scaled).reshape(len(pixels), -1)
         cv2.threshold(linear, 0, 0, cv2.THRESH_TOZERO, linear)
         index = cv2.add(cv2.sqrt(linear, linear), 0.0, dtype=cv2.CV_16U)  # type: ignore[call-overload]
-        cv2.LUT(index.reshape(pixels.shape), encoding, out)
+        _look_up(index, encoding, out)
 
     return kernel

@@ -117,6 +117,11 @@ def usable_pixels(photo: Photo, area: Area) -> np.ndarray:
     return linear[linear.any(axis=1)].astype(np.float64)
 
 
+def _middle(values: np.ndarray) -> np.ndarray:
+    """The median along the first axis. NumPy's own imports masked arrays, which takes longer than an estimate."""
+    return np.sort(values, axis=0)[(len(values) - 1) // 2 : len(values) // 2 + 1].mean(axis=0)
+
+
 def colour_of(photo: Photo, area: Area, least_usable: float) -> Colour | None:
     """Measure an area without its highlights, shadows and stray colours; None if too small a share is usable."""
     linear = usable_pixels(photo, area)
@@ -125,7 +130,7 @@ def colour_of(photo: Photo, area: Area, least_usable: float) -> Colour | None:
     cut = len(linear) // 5
     linear = linear[np.argsort(linear.sum(axis=1))[cut : len(linear) - cut]]
     chroma = uv_from_white(linear, photo.space)
-    distances = np.hypot(*(chroma - np.median(chroma, axis=0)).T)
-    spread = float(np.median(distances))
+    distances = np.hypot(*(chroma - _middle(chroma)).T)
+    spread = float(_middle(distances))
     uv = uv_from_white(linear[distances <= 2 * spread].sum(axis=0), photo.space)
     return Colour(uv, spread, spread / np.sqrt(min(len(linear), _MOST_INDEPENDENT_PIXELS)))

@@ -17,6 +17,7 @@ CREDIBLE_MASS = 0.9
 # The first is the least radius that flags no more than a quarter of any training set.
 REVIEW_RADIUS_DEG = {False: 4.7, True: 12.0}
 _CAUTION = 0.35
+_INVISIBLE_CAST = 0.003  # Under half an 8-bit level at middle grey. Without it, a good photo keeps every pixel.
 
 Box = tuple[int, int, int, int]
 
@@ -103,7 +104,8 @@ def _cautious_uv(posterior: Posterior) -> np.ndarray:
     To spoil a good photo is worse than to leave a faint cast in a bad one.
     """
     median = posterior.median_uv
-    return median * (median @ median) / (median @ median + _CAUTION * np.trace(posterior.covariance_uv) + 1e-12)
+    cast = median * (median @ median) / (median @ median + _CAUTION * np.trace(posterior.covariance_uv) + 1e-12)
+    return cast if np.hypot(*cast) > _INVISIBLE_CAST else np.zeros(2)
 
 
 def summarise(

@@ -68,7 +68,7 @@ def describe(reference: np.ndarray, grid: Grid) -> Features:
 
     blur = _blur_matrix(side)
     stack = np.concatenate([rgb, texture, valid], axis=1)
-    around = (blur @ (stack.reshape(-1, side) @ blur).reshape(batch, 5, side, side)).reshape(batch, 5, -1)
+    around = (blur @ stack.reshape(batch, 5, side, side) @ blur).reshape(batch, 5, -1)
     around = around[:, :4] / (around[:, 4:] + np.float32(1e-6))
 
     colours = np.stack([rgb, edge, np.abs(rgb - around[:, :3]), around[:, :3]], axis=1)  # (batch, 4, 3, pixels)

@@ -12,6 +12,7 @@ import numpy as np
 
 from greycard import data
 from greycard.inference.features import Features
+from greycard.inference.products import product
 
 Weights = dict[str, np.ndarray]
 
@@ -41,17 +42,18 @@ def scene_evidence(features: Features, weights: Weights, unknown_sensor: bool) -
     classes, size, _ = weights["spectra"].shape
 
     def layer(name: str, values: np.ndarray) -> np.ndarray:
-        result = weights[f"{name}.weight"] @ values
+        result = product(weights[f"{name}.weight"], values)
         result += weights[f"{name}.bias"][:, None]
         return result
 
-    hidden = np.maximum(layer("first", planes), 0)
+    hidden = layer("first", planes)
+    hidden.clip(0, np.inf, out=hidden)
     summary = np.append(hidden @ votes[0] / (votes[0].sum() + 1), np.float32(unknown_sensor))
     context = layer("context", np.maximum(layer("summary", summary[:, None]), 0))
     nudge, gates, mixture = np.split(context, [len(hidden), len(hidden) + classes])
     hidden = layer("second", hidden)
     hidden += nudge
-    scores = layer("third", np.maximum(hidden, 0, out=hidden))
+    scores = layer("third", hidden.clip(0, np.inf, out=hidden))
     shares = np.exp(scores.clip(-20, 20, out=scores), out=scores).reshape(len(votes), -1, votes.shape[1])
     shares *= votes[:, None]
     shares /= shares.sum(axis=2, keepdims=True) + ABSTENTION * (votes[0].sum() + 1)

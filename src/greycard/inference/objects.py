@@ -7,6 +7,7 @@ import numpy as np
 
 from greycard.colorimetry.spaces import Space
 from greycard.inference.appearance import Appearance, appearance, chroma_of, sensitivities_of
+from greycard.inference.products import product
 from greycard.spectral.objects import ObjectPrior, builtin_prior
 
 _DEGREES_OF_FREEDOM = 8
@@ -28,7 +29,7 @@ def student_density(uv: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> 
     linear = np.einsum("kij,kj->ki", inverse, centres)
     terms = [1 + np.vecdot(linear, centres), *(-2 * linear.T), inverse[:, 0, 0], 2 * inverse[:, 0, 1], inverse[:, 1, 1]]
     u, v = uv.T
-    base = np.stack([np.ones_like(u), u, v, u * u, u * v, v * v], axis=-1) @ np.array(terms)
+    base = product(np.array(terms).T, np.array([np.ones_like(u), u, v, u * u, u * v, v * v])).T
     return np.exp(np.log(base) * (-1 - _DEGREES_OF_FREEDOM / 2)) / (2 * np.pi * np.sqrt(np.linalg.det(scales)))
 
 

@@ -111,7 +111,7 @@ class GaussianPrior:
         residual_sd = self.residual_sd and self.residual_sd.resample(wavelengths_nm)
         return replace(self, model=LinearModel(basis), residual_sd=residual_sd)
 
-    def sample(self, count: int, rng: np.random.Generator, *, highest: float = np.inf) -> Spectra:
+    def sample(self, count: int, rng: "np.random.Generator", *, highest: float = np.inf) -> Spectra:
         """Draw (count, bands) physically possible spectra: none below 0, or above `highest` (1 for surfaces)."""
         kept = np.empty((0, len(self.wavelengths_nm)))
         for _ in range(_MOST_DRAWS):
