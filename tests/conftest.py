@@ -3,8 +3,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 from greycard.cli.main import main
+from greycard.colorimetry.spaces import DISPLAY_P3
+from greycard.files import icc
+from greycard.workflows.still import balance_file
+from tests.dng import write_dng
+from tests.pictures import SUFFIXES, WARM, linear_scene, stored
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -34,6 +40,24 @@ def astronaut():
     image = data.astronaut()
     image.flags.writeable = False
     return image
+
+
+@pytest.fixture(scope="session")
+def pixels(astronaut):
+    return stored(linear_scene(astronaut)[:96] * WARM)
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory, pixels):
+    """One small file of each format, by suffix, with a profile and EXIF where it holds them."""
+    folder = tmp_path_factory.mktemp("samples")
+    tags = Image.Exif()
+    tags[271] = "Maker"
+    Image.fromarray(pixels).save(folder / "seed.png", exif=tags, icc_profile=icc.profile_of(DISPLAY_P3))
+    for suffix in SUFFIXES:
+        balance_file(folder / "seed.png", folder / f"in{suffix}", light=(1, 1, 1))
+    write_dng(folder / "in.dng", pixels / 255)
+    return {suffix: folder / f"in{suffix}" for suffix in [*SUFFIXES, ".dng"]}
 
 
 @pytest.fixture

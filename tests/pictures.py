@@ -11,6 +11,7 @@ import pytest
 
 from greycard.colorimetry.spaces import SRGB
 
+SUFFIXES = [".jpg", ".png", ".tif", ".webp", ".avif", ".heic", ".exr"]
 WARM = np.array([1.3, 1.0, 0.7])
 
 

@@ -40,7 +40,7 @@ class Recipe:
 
 RECIPES = {
     "raw": Recipe(
-        RAW_GRID, raw_batch, steps=5000, width=24, classes=12, smoothness=1000, angle_weight=0.17, target_sd=0.034
+        RAW_GRID, raw_batch, steps=9000, width=24, classes=12, smoothness=1000, angle_weight=0.17, target_sd=0.034
     ),
     "rendered": Recipe(
         RENDERED_GRID,

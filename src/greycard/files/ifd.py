@@ -13,7 +13,7 @@ from greycard.errors import GreycardError
 
 Buffer: TypeAlias = bytes | bytearray | mmap.mmap
 
-BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, SIGNED_LONG, SIGNED_RATIONAL, LONG8 = 1, 2, 3, 4, 5, 7, 9, 10, 16
+BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, SIGNED_RATIONAL, LONG8 = 1, 2, 3, 4, 5, 7, 10, 16
 _TYPES = dict(enumerate(["u1", "u1", "u2", "u4", "u4", "i1", "u1", "i2", "i4", "i4", "f4", "f8", "u4"], start=1))
 _TYPES |= {LONG8: "u8", 17: "i8", 18: "u8", 129: "u1"}
 

@@ -12,7 +12,7 @@ from greycard.files.text import printable
 from greycard.spectral.spectra import Spectra
 from greycard.workflows.recover import Recovery
 
-BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#777777"
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"
 _MOST_SURFACES, _SURFACES_A_ROW = 8, 4
 _MOST_FAMILIES = 8
 
