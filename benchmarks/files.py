@@ -61,7 +61,6 @@ def write_inputs(folder: Path) -> None:
     photo = large_photo(4000, 6000)
     cv2.imwrite(folder / "24.jpg", photo)
     cv2.imwrite(folder / "24.png", photo)
-    cv2.imwrite(folder / "24.webp", photo, [cv2.IMWRITE_WEBP_QUALITY, 90])
     cv2.imwrite(folder / "24.webp", photo, [cv2.IMWRITE_WEBP_QUALITY, 80])
     cv2.imwrite(folder / "24.avif", photo, [cv2.IMWRITE_AVIF_QUALITY, 70])
     cv2.imwrite(folder / "24.tif", photo * np.uint16(257), [cv2.IMWRITE_TIFF_COMPRESSION, 1])
@@ -79,8 +78,6 @@ def memory(folder: Path) -> None:
         ("24 MP raw, to JPEG", "24.dng", ".jpg", 144),
         ("24 MP WebP", "24.webp", ".webp", 72),
         ("24 MP AVIF", "24.avif", ".avif", 72),
-        ("24 MP WebP", "24.webp", ".webp", 72),
-        ("24 MP JPEG, to AVIF", "24.jpg", ".avif", 72),
         ("240 MP JPEG", "240.jpg", ".jpg", 720),
         ("240 MP TIFF", "240.tif", ".tif", 720),
     ]

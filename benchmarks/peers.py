@@ -18,6 +18,7 @@ def opencv_balance(name: str, rgb: np.ndarray) -> np.ndarray:
     balancer = OPENCV[name]()
     if rgb.dtype == np.uint16 and name == "LearningBasedWB":
         balancer.setRangeMaxVal(65535)
+        balancer.setHistBinNum(256)  # Its most accurate setting on 16 bits.
     if rgb.dtype == np.uint16 and name == "SimpleWB":
         balancer.setInputMax(65535)
         balancer.setOutputMax(65535)

@@ -89,7 +89,7 @@ def arrays(data: Path) -> Iterator[list[object]]:
     yield calls("The same, linear raw", partial(plain, space=greycard.Camera()), *peer, images)
     floats = [images[0] / np.float32(65535)]
     yield calls("`balance`, 24 MP, float32, no faces", plain, "a copy", np.copy, floats, 3)
-    yield calls("The same, linear", partial(plain, space="linear-srgb"), "a copy", np.copy, floats, 3)
+    yield calls("The same, linear", partial(plain, space="linear-srgb"), "a copy", np.copy, [SRGB.decode(floats[0])], 3)
 
 
 def raw_files(data: Path, folder: Path) -> Iterator[list[object]]:

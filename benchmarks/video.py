@@ -130,7 +130,7 @@ def speed(source: Path, folder: Path, grain: int) -> tuple:
             transcode(reader, target, lambda frame: frame)
 
     jobs = {"plain": plain, "balance": lambda: balance_video(clip, target, overwrite=True)}
-    seconds = interleaved_seconds(jobs, repeats=2)
+    seconds = interleaved_seconds(jobs, repeats=5)
     return (
         f"{count} frames, {'grainy' if grain else 'smooth'}",
         seconds["plain"],
