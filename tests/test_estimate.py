@@ -144,6 +144,14 @@ def test_a_scene_that_says_nothing_is_flagged_and_left(image):
     assert_array_equal(raw.white, as_shot)
 
 
+@pytest.mark.parametrize("colour", [(200, 90, 40), (90, 140, 220), (60, 140, 60), (220, 180, 150)])
+@pytest.mark.parametrize("size", [(48, 64), (400, 600)])
+def test_noise_does_not_make_one_colour_a_scene(colour, size, rng):
+    image = rng.normal(colour, 6, (*size, 3)).clip(0, 255).astype(np.uint8)
+    assert greycard.estimate(image).needs_review
+    assert np.abs(greycard.balance(image).astype(int) - image).max() <= 2
+
+
 @given(
     image=st.sampled_from([np.uint8, np.uint16, np.float32, np.float64]).flatmap(
         lambda dtype: arrays.arrays(dtype, st.tuples(st.integers(1, 9), st.integers(1, 4), st.integers(3, 4)))

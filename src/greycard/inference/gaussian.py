@@ -22,8 +22,9 @@ _NOISE = 0.2
 _CAST_SD = 0.2  # Of a rendered photo, in log chroma.
 
 
-def gaussian_posterior(linear: np.ndarray, space: Space) -> Posterior:
+def gaussian_posterior(linear: np.ndarray, space: Space, hidden: np.ndarray | None = None) -> Posterior:
     """Return Eq. 23 for a thumbnail in `space`, with each light at its most likely intensity."""
+    linear = linear if hidden is None else linear * ~hidden[..., None]
     grid = RENDERED_GRID if space.rendered else RAW_GRID
     prior, precision, pull, constant = _model(grid)
     pixels = linear.reshape(-1, 3).astype(np.float64)

@@ -20,7 +20,7 @@ from greycard.inference.thumbnail import thumbnail
 from greycard.spectral.objects import KINDS, ObjectPrior
 
 Kind = str | ObjectPrior
-Scene = Callable[[np.ndarray, Space], Posterior]
+Scene = Callable[[np.ndarray, Space, np.ndarray], Posterior]
 
 # The scene's evidence was learned from these, and uses their pixels well. A mark adds only the name, and counts less.
 _SCENERY, _SCENERY_WEIGHT = ("foliage", "sky", "fields", "city"), 0.5
@@ -131,7 +131,7 @@ def _fused(
     fused = whole
     hidden = np.any([each.area.cells for each in sightings if each.kind not in _SCENERY], axis=0)
     if hidden.any():
-        fused = scene(thumbnail(photo, mask) * ~hidden[..., None], photo.space)
+        fused = scene(thumbnail(photo, mask), photo.space, hidden)
     for kind in dict.fromkeys(each.kind for each in sightings):
         colours = np.array([each.colour.uv for each in sightings if each.kind == kind])
         weight = _SCENERY_WEIGHT if kind in _SCENERY else 1.0
