@@ -37,6 +37,11 @@ _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _DECODER_ERRORS = (ValueError, RuntimeError, EOFError, SyntaxError, struct.error, zlib.error)
 
 
+def check_quality(quality: int | None) -> None:
+    if quality is not None and not 1 <= quality <= 100:
+        raise GreycardError(f"quality must be 1 to 100, not {quality}")
+
+
 def format_of(target: str | os.PathLike[str]) -> str:
     """Return the name of the format in which a file of this name is written."""
     suffix = Path(target).suffix.lower()

@@ -14,6 +14,7 @@ import numpy as np
 from greycard.colorimetry.adaptation import adjusted_white
 from greycard.colorimetry.spaces import SRGB, Space, as_space
 from greycard.errors import FileError, GreycardError
+from greycard.files.stills import check_quality
 from greycard.inference.estimate import Estimate
 from greycard.workflows.discover import PathLike, Paths, Source, file_identity, find_files, is_video, with_targets
 from greycard.workflows.jobs import Judge, Row, Task, Writer, stamp
@@ -107,8 +108,7 @@ def balance_files(
     that exists is skipped unless `overwrite` is set; an input is never written. The rest is as in `estimate_files`.
     """
     adjusted_white(np.ones(3), SRGB, strength, warmth_mired)  # Refuses values out of range.
-    if quality is not None and not 1 <= quality <= 100:
-        raise GreycardError(f"quality must be 1 to 100, not {quality}")
+    check_quality(quality)
     judge = judge_for(match=match, **options)
     sources = with_targets(find_files(paths, skip=output), output, format)
     if isinstance(options.get("like"), str | os.PathLike):

@@ -13,7 +13,7 @@ import numpy as np
 from greycard.colorimetry.curves import SRGB_CURVE
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB, Space, as_space
-from greycard.errors import FileError, GreycardError
+from greycard.errors import FileError
 from greycard.files import icc, stills
 from greycard.files.atomic import atomic_path, check_free
 from greycard.files.convert import holds_16_bits
@@ -60,8 +60,7 @@ def balance_file(
         The estimate. Its notes name whatever the copy lacks.
     """
     source, target = Path(source), Path(target)
-    if quality is not None and not 1 <= quality <= 100:
-        raise GreycardError(f"quality must be 1 to 100, not {quality}")
+    stills.check_quality(quality)
     source_format = stills.detect_format(source)
     if os.path.exists(target) and os.path.samefile(source, target):
         raise FileError(target, "is the input itself, which is never overwritten; choose another output")

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from greycard.colorimetry.correction import core_count
 from greycard.colorimetry.spaces import Space
-from greycard.errors import FileError, GreycardError, MissingExtraError
+from greycard.errors import FileError, MissingExtraError
 from greycard.files.atomic import atomic_path
+from greycard.files.stills import check_quality
 from greycard.files.video_formats import VIDEO_SUFFIXES
 from greycard.inference.estimate import Estimate
 from greycard.inference.time import Observation, Summary, smooth
@@ -119,8 +120,7 @@ def balance_video(
         raise FileError(target, f"a video must be written as one of {', '.join(sorted(VIDEO_SUFFIXES))}")
     if source.exists() and target.exists() and source.samefile(target):
         raise FileError(target, "is the original, which is never changed; choose another output")
-    if quality is not None and not 1 <= quality <= 100:
-        raise GreycardError(f"quality must be 1 to 100, not {quality}")
+    check_quality(quality)
     summary = Summary()
     # A second decoder runs some seconds ahead: far cheaper than holding those frames in memory.
     as_estimate |= {"space": space, "threads": max((threads or core_count()) // 2, 1), "max_megapixels": max_megapixels}
