@@ -5,17 +5,21 @@ from functools import partial
 from pathlib import Path
 
 import colour
+import cv2
 import numpy as np
 from PIL import Image
 
 import greycard
 from benchmarks.harness import data_folder, print_table
 from benchmarks.peers import OPENCV, opencv_balance
+from greycard.colorimetry.angles import angle_deg
+from greycard.colorimetry.spaces import SRGB
 from greycard.files.ground_truth import read_archive
 
 Balancer = Callable[[np.ndarray], np.ndarray]
 
 PRESETS_KELVIN = (2850, 3800, 5500, 6500, 7500)
+LONG_SIDES = (400, 256, 128)
 _SRGB = colour.RGB_COLOURSPACES["sRGB"]
 
 
@@ -86,6 +90,25 @@ def moved(balancer: Balancer, images: list[np.ndarray]) -> float:
     return float(np.mean([delta_e(image, balancer(image)) for image in images]))
 
 
+def across_sizes(images: list[np.ndarray]) -> list[list[object]]:
+    """Return the mean angle between the light of each photo and that of a smaller copy."""
+    camera = greycard.Camera()
+    to_sensor = 0.9 * camera.rgb_from_reference @ SRGB.reference_from_rgb
+    kinds = {
+        "As it is": lambda linear: greycard.estimate(SRGB.curve.encode(linear)),
+        "With a strong warm cast": lambda linear: greycard.estimate(SRGB.curve.encode(linear * [1, 0.75, 0.45])),
+        "As sensor data": lambda linear: greycard.estimate(cv2.transform(linear, to_sensor), space=camera),
+    }
+    copies = [
+        [whole, *(cv2.resize(whole, None, None, s, s, cv2.INTER_AREA) for s in np.divide(LONG_SIDES, max(whole.shape)))]
+        for whole in map(SRGB.decode, images)
+    ]
+    whites = {
+        name: np.array([[judge(copy).white for copy in each] for each in copies]) for name, judge in kinds.items()
+    }
+    return [[name, *angle_deg(each[:, 1:], each[:, :1]).mean(axis=0)] for name, each in whites.items()]
+
+
 def main() -> None:
     data = data_folder(__doc__)
     synthetic = synthetic_pairs(data / "photos/gehler_shi_fold1.npz")
@@ -116,6 +139,10 @@ def main() -> None:
             ]
             for name, each in balancers.items()
         ),
+    )
+    others = [read(path) for path in sorted(data.glob("files/camera/*.jpg")) if path.stem != "greyscale"]
+    print_table(
+        ["Angle from the full-size estimate, °", *(f"{side} px" for side in LONG_SIDES)], across_sizes(good + others)
     )
 
 
