@@ -19,10 +19,10 @@ from benchmarks.harness import data_folder, print_table
 from benchmarks.peers import OPENCV, opencv_light
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.photo import Photo
-from greycard.inference.network import prepared
+from greycard.inference.evidence.sensor import prepared
 from greycard.studies.evaluation import Scores, evaluate, statistics
-from greycard.workflows.estimate import METHODS
 from greycard.workflows.labelled import labelled_photos
+from greycard.workflows.options import METHODS
 
 Labelled = list[tuple[Photo, np.ndarray]]
 
@@ -44,7 +44,7 @@ def unseen(name: str) -> AbstractContextManager:
     if name not in ("nus8.npz", "cube_plus.npz"):
         return nullcontext()
     weights = prepared(dict(np.load(Path("runs", Path(name).stem, "scene_raw.npz"))))
-    return patch("greycard.inference.scene.shipped_weights", lambda rendered: weights)
+    return patch("greycard.inference.evidence.scene.shipped_weights", lambda rendered: weights)
 
 
 def in_space(labelled: Labelled, space: greycard.Camera) -> Labelled:

@@ -24,11 +24,11 @@ from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.chroma import uv_from_rgb, uv_from_white, white_from_uv
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import REFERENCE_FROM_XYZ, SRGB
-from greycard.inference.faces import find_faces
+from greycard.inference.evidence.faces import find_faces
 from greycard.spectral import builtin
 from greycard.spectral.objects import WAVELENGTHS_NM
 from greycard.spectral.spectra import Spectra
-from greycard.workflows.classify import read_lights
+from greycard.workflows.named_lights import resolve_lights
 from training.objects import TONES, as_reference, read_curves, read_skin
 
 Scene = tuple[str, np.ndarray, greycard.Camera, np.ndarray]
@@ -117,7 +117,7 @@ def classes(data: Path, trials: int = 200) -> None:
         ("CAVE face, found automatically", LIGHT_SETS[0]),
         *(("Skin in CAVE scenes", n) for n in LIGHT_SETS),
     ]:
-        lights, hits = read_lights(names), []
+        lights, hits = resolve_lights(names), []
         for trial in range(trials if "Skin" in subject else 40):
             spectrum = builtin.light(names[trial % 4]).resample(WAVELENGTHS_NM).values
             rendering = rng.choice(cameras) * np.maximum(rng.normal(spectrum, 0.1 * spectrum.mean()), 0)

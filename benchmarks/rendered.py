@@ -14,7 +14,7 @@ from benchmarks.harness import data_folder, print_table
 from benchmarks.peers import OPENCV, opencv_balance
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.spaces import SRGB
-from greycard.files.ground_truth import read_archive
+from greycard.files.tables.ground_truth import read_archive
 
 Balancer = Callable[[np.ndarray], np.ndarray]
 

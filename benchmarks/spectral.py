@@ -12,7 +12,7 @@ from greycard.spectral import builtin, rivals
 from greycard.spectral.marginal import log_posterior
 from greycard.spectral.models import GaussianPrior, LinearModel
 from greycard.spectral.rendering import render, sensor_matrix
-from greycard.studies.brainard_freeman_scenes import GRID_NM, cones, light_prior, surface_prior
+from greycard.studies.brainard_freeman.scenes import GRID_NM, cones, light_prior, surface_prior
 
 NOISE = 0.02
 PAPERS = builtin.surfaces("munsell")

@@ -16,8 +16,8 @@ from benchmarks.harness import data_folder, interleaved_seconds, print_table, pr
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.spaces import SRGB
-from greycard.files.video_reader import open_video
-from greycard.files.video_writer import transcode
+from greycard.files.video.reader import open_video
+from greycard.files.video.writer import transcode
 from greycard.workflows.video import balance_video
 
 PAN_FRAMES = 48

@@ -7,7 +7,7 @@ from PIL import Image
 
 from greycard.cli.main import main
 from greycard.colorimetry.spaces import DISPLAY_P3
-from greycard.files import icc
+from greycard.files.metadata import icc
 from greycard.workflows.still import balance_file
 from tests.dng import write_dng
 from tests.pictures import SUFFIXES, WARM, linear_scene, stored

@@ -27,3 +27,7 @@ class MissingExtraError(GreycardError):
     def __str__(self) -> str:
         feature, extra = self.args
         return f'{feature} needs an extra: run pip install ".[{extra}]" in the greycard folder'
+
+
+class UnknownOptionError(GreycardError, TypeError):
+    """A keyword argument that the function does not take."""

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from greycard.inference.features import describe
+from greycard.inference.evidence.features import describe
 from greycard.inference.posterior import RAW_GRID, RENDERED_GRID, Grid
 from training.scene.examples import Batch, raw_batch, rendered_batch
 from training.scene.network import SceneNetwork

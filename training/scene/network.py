@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from greycard.inference.features import Features
-from greycard.inference.network import ABSTENTION, HISTOGRAM_FLOOR, Weights
+from greycard.inference.evidence.features import Features
+from greycard.inference.evidence.sensor import ABSTENTION, HISTOGRAM_FLOOR, Weights
 
 SIZE = 64
 _FREQUENCY_SQ = torch.fft.fftfreq(SIZE)[:, None] ** 2 + torch.fft.rfftfreq(SIZE) ** 2

@@ -14,7 +14,7 @@ from greycard.errors import GreycardError
 from greycard.files.text import printable
 
 if TYPE_CHECKING:
-    from greycard.workflows.batch import Result
+    from greycard.workflows.batch.files import Result
 
 _MOST_SKIPS_NAMED = 10
 
@@ -53,7 +53,7 @@ def command(
       greycard balance wedding/ -o balanced --match --warmth 15
       greycard balance clip.mp4 --cube clip.cube
     """
-    from greycard.workflows.batch import balance_files
+    from greycard.workflows.batch.files import balance_files
 
     if output is None and cube is None:
         raise GreycardError("say where to write, as in -o balanced")

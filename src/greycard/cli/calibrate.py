@@ -33,8 +33,8 @@ def command(
       greycard calibrate card-shots/ --region grey=2900,1900,200,200 -o my-camera.json
     """
     from greycard.files.atomic import check_free
-    from greycard.files.ground_truth import read_lights
     from greycard.files.stills import RAW_SUFFIXES
+    from greycard.files.tables.ground_truth import read_lights
     from greycard.workflows.calibrate import calibrate
     from greycard.workflows.labelled import photo_files
 

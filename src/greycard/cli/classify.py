@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,7 +12,7 @@ from greycard.cli.printing import reporting
 from greycard.files.text import printable
 
 if TYPE_CHECKING:
-    from greycard.inference.classes import Classification
+    from greycard.inference.combine.known_lights import Classification
 
 _MOST_SHOWN = 6
 
@@ -53,16 +53,18 @@ def command(
       greycard classify examples/warm.jpg --lights A,FL2,4000,D65
       greycard classify line/ --lights lamps.csv --json
     """
-    from greycard.files.results import json_line
     from greycard.files.stills import RAW_SUFFIXES, RENDERED_SUFFIXES
-    from greycard.workflows.batch import Result, Runner, judge_for
-    from greycard.workflows.classify import checked_rule, classify_file, write_class_cubes
-    from greycard.workflows.discover import find_files
+    from greycard.files.tables.results import json_line
+    from greycard.inference.combine.known_lights import RULES
+    from greycard.workflows.batch.discover import find_files
+    from greycard.workflows.batch.files import Result, Runner, judge_for
+    from greycard.workflows.classify import write_class_cubes
+    from greycard.workflows.options import choice
 
-    rule = checked_rule(rule)
+    rule = choice("rule", rule, RULES)
     with replace(shared, lights=lights).keywords() as options, reporting("Classifying") as report:
         executor, jobs = options.pop("executor", None), options.pop("jobs")
-        job = partial(classify_file, judge_for(**options), rule)
+        job = partial(_classify_file, judge_for(**options), rule)
         sources = find_files(paths, suffixes={*RAW_SUFFIXES, *RENDERED_SUFFIXES})
         outcomes = Runner(executor, jobs, report.progress, len(sources)).each_file(job, sources)
         for source, outcome in zip(sources, outcomes, strict=True):
@@ -78,6 +80,12 @@ def command(
                 write_class_cubes(cubes, outcome, overwrite=overwrite)
                 report.note(cubes, f"wrote a table for each light, in {outcome.estimate.space.name}")
                 cubes = None
+
+
+def _classify_file(judge: Any, rule: Any, path: str) -> "Classification":
+    from greycard.workflows.classify import classify
+
+    return classify(judge.read(path), judge.lights, rule=rule, **judge.as_estimate)
 
 
 def _described(path: str, result: "Classification") -> str:

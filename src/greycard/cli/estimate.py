@@ -15,7 +15,7 @@ from greycard.files.text import printable
 
 if TYPE_CHECKING:
     from greycard.inference.estimate import Estimate
-    from greycard.workflows.batch import Result
+    from greycard.workflows.batch.files import Result
 
 # The name comes last, so that rows can be printed as they arrive and no name is cut or wrapped.
 _ROW = "{:>7} {:>7} {:>6} {:>6} {:>6}  {:<6} {:<15} {}{}"
@@ -39,8 +39,8 @@ def command(
       greycard estimate examples/warm.jpg
       greycard estimate wedding/ --match --csv > lights.csv
     """
-    from greycard.files.results import csv_header, csv_line, json_line
-    from greycard.workflows.batch import estimate_files
+    from greycard.files.tables.results import csv_header, csv_line, json_line
+    from greycard.workflows.batch.files import estimate_files
 
     if as_json and as_csv:
         raise GreycardError("--json and --csv are two formats: choose one")

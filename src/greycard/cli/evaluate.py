@@ -46,8 +46,8 @@ def command(
       greycard evaluate my-dataset/ --method bayes,grey-world --space camera --black-level 2048
     """
     from greycard.studies.evaluation import evaluate
-    from greycard.workflows.estimate import METHODS
     from greycard.workflows.labelled import labelled_photos
+    from greycard.workflows.options import METHODS
 
     options = shared.judging()
     names = [name for group in methods for name in group.split(",")] if methods else METHODS

@@ -106,9 +106,9 @@ class Shared:
         try:
             options |= {"loss": self.loss, "regions": parse_regions(self.regions) or None, **self._spaces()}
             if self.lights:
-                from greycard.workflows.classify import read_lights
+                from greycard.workflows.named_lights import resolve_lights
 
-                options["lights"] = read_lights(self.lights)
+                options["lights"] = resolve_lights(self.lights)
         except FileError as error:  # A wrong call, since no photo has been looked at.
             raise GreycardError(str(error)) from error
         options |= {"face_model": self.face_model and self.face_model.absolute(), "max_megapixels": self.max_megapixels}
@@ -121,7 +121,7 @@ class Shared:
         if self.scheduler is None:
             yield options
             return
-        from greycard.workflows.parallel import cluster
+        from greycard.workflows.batch.parallel import cluster
 
         with cluster(self.scheduler) as (executor, slots):
             yield options | {"executor": executor, "jobs": self.jobs or slots}

@@ -28,5 +28,5 @@ def command(
     Example:
       greycard reproduce brainard-freeman -o paper/
     """
-    study = import_module(f"greycard.studies.{paper.name.lower()}")
+    study = import_module(f"greycard.studies.{paper.name.lower()}.experiments")
     print(study.reproduce(output, overwrite=overwrite))

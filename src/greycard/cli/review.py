@@ -30,7 +30,7 @@ def command(
     Example:
       greycard review wedding/ --match -o review.html
     """
-    from greycard.studies.review import write_review
+    from greycard.app.review import write_review
 
     with shared.keywords() as options, reporting("Reviewing") as report:
         results = write_review(

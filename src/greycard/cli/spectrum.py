@@ -13,7 +13,7 @@ from greycard.errors import GreycardError
 from greycard.files.text import printable
 
 if TYPE_CHECKING:
-    from greycard.workflows.recover import Recovery
+    from greycard.workflows.spectrum.recover import Recovery
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xls", ".xlsx", "")
 
@@ -82,9 +82,9 @@ def command(
 
 
 def _from_table(path: Path, sensor: Any, **options: Any) -> "Recovery":
-    from greycard.files.responses import read_responses
-    from greycard.workflows.recover import recover
-    from greycard.workflows.spectral_inputs import as_sensor
+    from greycard.files.tables.responses import read_responses
+    from greycard.workflows.spectrum.inputs import as_sensor
+    from greycard.workflows.spectrum.recover import recover
 
     if sensor is None:
         raise GreycardError("a table of responses needs --sensor: a file of sensitivities, or a name such as cie-1931")
@@ -94,8 +94,8 @@ def _from_table(path: Path, sensor: Any, **options: Any) -> "Recovery":
 
 
 def _from_photo(path: Path, shared: Shared, **options: Any) -> "Recovery":
-    from greycard.workflows.jobs import Judge
-    from greycard.workflows.recover_photo import recover_photo
+    from greycard.workflows.batch.jobs import Judge
+    from greycard.workflows.spectrum.recover_photo import recover_photo
 
     judging = shared.judging()
     reading = {name: judging.pop(name) for name in ("space", "camera", "max_megapixels") if name in judging}
@@ -118,7 +118,7 @@ def _patches(values: list[str], grid: str | None) -> dict[str, Any]:
     counts = re.fullmatch(r"([1-9]\d?)\s*[x×]\s*([1-9]\d?)", grid.strip().lower())
     if not counts or not patches or not all(isinstance(box, tuple) for box in patches.values()):
         raise GreycardError(f"--grid takes columns and rows, such as 6x4, and --patch boxes to cut; it got {grid!r}")
-    from greycard.workflows.recover_photo import cells
+    from greycard.workflows.spectrum.recover_photo import cells
 
     return {
         f"{name} {number}": cell

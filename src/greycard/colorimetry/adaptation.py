@@ -5,7 +5,6 @@ import numpy as np
 from greycard.colorimetry.chroma import as_white, uv_from_white, white_from_uv
 from greycard.colorimetry.spaces import Space, xy_from_xyz, xyz_from_xy
 from greycard.colorimetry.temperature import shift_mired
-from greycard.errors import GreycardError
 
 
 def adjusted_white(
@@ -21,8 +20,6 @@ def adjusted_white(
         warmth_mired: How much warmer than neutral the result looks; negative is cooler.
         as_shot: (3,) the camera's own light.
     """
-    if not (0 <= strength <= 2 and abs(warmth_mired) <= 200):
-        raise GreycardError(f"strength must be 0 to 2 and warmth -200 to 200 mired, not {strength} and {warmth_mired}")
     if strength != 1:
         start = np.zeros(2) if as_shot is None else uv_from_white(as_shot, space)
         white = white_from_uv(start + strength * (uv_from_white(white, space) - start), space)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 import numpy as np
 
 from greycard.colorimetry.spaces import Space
+from greycard.notes import Note
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +20,8 @@ class Photo:
         full_size: Upright (height, width) of the original, to which boxes and masks refer;
             None when `pixels` is the original.
         as_shot: (3,) the camera's own light for a raw file, green = 1.
+        raw_file: Whether it is a raw file, which is developed for people to look at; an array of sensor data is not.
+        balance_mode: Whether its camera chose the balance for each frame, or had one set; None if that is not known.
         captured_at: When the photo was taken, by the camera's clock.
         camera_name: Make and model.
         monochrome: Whether the file holds no colour. `pixels` still has three channels.
@@ -28,10 +32,12 @@ class Photo:
     space: Space
     full_size: tuple[int, int] | None = None
     as_shot: np.ndarray | None = None
+    raw_file: bool = False
+    balance_mode: Literal["auto", "manual"] | None = None
     captured_at: datetime | None = None
     camera_name: str | None = None
     monochrome: bool = False
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
     def size(self) -> tuple[int, int]:

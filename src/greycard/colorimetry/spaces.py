@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -125,6 +126,7 @@ LINEAR_SRGB = Space("linear-srgb", _SRGB_FROM_XYZ)
 DISPLAY_P3 = Space("display-p3", matrix_from_primaries([(0.68, 0.32), (0.265, 0.69), (0.15, 0.06)]), SRGB_CURVE)
 ADOBE_RGB = Space("adobe-rgb", matrix_from_primaries([(0.64, 0.33), (0.21, 0.71), (0.15, 0.06)]), PowerCurve(563 / 256))
 UNKNOWN_SENSOR = Space("camera", None, rendered=False)
+SpaceName = Literal["srgb", "display-p3", "adobe-rgb", "linear-srgb", "camera"]
 NAMED_SPACES = {space.name: space for space in (SRGB, DISPLAY_P3, ADOBE_RGB, LINEAR_SRGB, UNKNOWN_SENSOR)}
 
 

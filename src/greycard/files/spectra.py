@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from greycard.errors import FileError
-from greycard.files.tables import Table, as_table, is_number, read_cells, read_text
+from greycard.files.tables.reading import Table, as_table, is_number, read_cells, read_text
 from greycard.spectral.spectra import Spectra
 
 _PLAUSIBLE_NM = (100, 3000)

@@ -15,7 +15,7 @@ from greycard.files.atomic import atomic_path
 if TYPE_CHECKING:
     from greycard.colorimetry.photo import Photo
     from greycard.colorimetry.spaces import Space
-    from greycard.files.picture import Picture
+    from greycard.files.formats.stored import StoredImage
 
 MAX_MEGAPIXELS = 500
 _SUFFIXES = {
@@ -106,18 +106,29 @@ def detect_format(path: Path) -> str:
     if path.suffix.lower() in RAW_SUFFIXES:
         return "raw"
     if head.startswith(_TIFF_SIGNATURES):
-        from greycard.files.ifd import Directory
+        from greycard.files.metadata.ifd import Directory
 
         return "raw" if 50706 in Directory.first(head) else "tiff"  # The tag of a DNG's version.
     raise FileError(path, "is not an image in a format that greycard reads")
 
 
+def chosen_space(path: Path, space: "Space | None", camera: "Space | None") -> "Space | None":
+    """Return the space that overrides the file's own, if any."""
+    from greycard.files.headers import is_linear_export
+
+    if camera is None:
+        return space
+    declared_raw = space is not None and not space.rendered
+    is_raw = path.suffix.lower() in RAW_SUFFIXES
+    return camera if is_raw or declared_raw or (space is None and is_linear_export(path)) else space
+
+
 def read_picture(
     path: Path, *, space: "Space | None" = None, long_side: int | None = None, max_megapixels: float = MAX_MEGAPIXELS
-) -> "Picture":
+) -> "StoredImage":
     """Read a rendered image as it is stored; with `long_side`, only what a preview needs."""
-    from greycard.files.picture import Request
-    from greycard.files.rendered import interpreted
+    from greycard.files.formats.rendered import interpreted
+    from greycard.files.formats.stored import Request
 
     module = importlib.import_module(f"greycard.files.formats.{detect_format(path)}")
     with blamed(path):
@@ -128,6 +139,7 @@ def read_photo(
     path: str | os.PathLike[str],
     *,
     space: "Space | str | None" = None,
+    camera: "Space | None" = None,
     long_side: int | None = None,
     max_megapixels: float = MAX_MEGAPIXELS,
 ) -> "Photo":
@@ -136,12 +148,14 @@ def read_photo(
     Args:
         path: The file.
         space: What the pixels hold, if the file is silent or wrong.
+        camera: The space of a raw file or a linear export; a rendered photo keeps its own.
         long_side: Return a reduced copy whose longer side has at least this many pixels.
         max_megapixels: The size past which a file is refused from its header.
     """
     from greycard.colorimetry.spaces import as_space
 
-    path, given = Path(path), None if space is None else as_space(space)
+    path = Path(path)
+    given = chosen_space(path, None if space is None else as_space(space), camera)
     if detect_format(path) == "raw":
         from greycard.files.raw.sensor import open_sensor
 
@@ -153,10 +167,10 @@ def read_photo(
 
 
 def write_picture(
-    picture: "Picture", target: Path, *, quality: int | None = None, overwrite: bool = False
+    picture: "StoredImage", target: Path, *, quality: int | None = None, overwrite: bool = False
 ) -> list[str]:
     """Write a picture in the format of the target's suffix, and return the names of what was left out."""
-    from greycard.files.convert import fitted
+    from greycard.files.formats.convert import fitted
 
     format_name = format_of(target)
     module = importlib.import_module(f"greycard.files.formats.{format_name}")

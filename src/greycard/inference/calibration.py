@@ -12,8 +12,8 @@ import numpy as np
 from greycard.colorimetry.chroma import uv_from_white
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
+from greycard.inference.evidence.scene import scene_posterior, scene_prior, scene_tables
 from greycard.inference.posterior import RAW_GRID, Grid, Posterior, Table
-from greycard.inference.scene import scene_posterior, scene_prior, scene_tables
 
 _REACH = 16  # Cells each way.
 _OFFSETS = Grid((-_REACH * RAW_GRID.step,) * 2, RAW_GRID.step, 2 * _REACH + 1)

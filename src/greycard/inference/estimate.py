@@ -1,25 +1,23 @@
 """What greycard says about a light."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isfinite, nan
 from typing import Any
 
 import numpy as np
 
 from greycard.colorimetry.angles import angle_deg
-from greycard.colorimetry.chroma import white_from_uv
+from greycard.colorimetry.chroma import uv_from_white, white_from_uv
 from greycard.colorimetry.spaces import Space, xy_from_xyz
 from greycard.colorimetry.temperature import temperature_from_xy
+from greycard.inference.belief import Basis, Box
 from greycard.inference.posterior import Posterior
+from greycard.notes import Note, Topic
 
 CREDIBLE_MASS = 0.9
 # By whether the photo is rendered: the same doubt spans a wider angle in sRGB than on a sensor.
 # The first is the least radius that flags no more than a quarter of any training set.
 REVIEW_RADIUS_DEG = {False: 4.7, True: 12.0}
-_CAUTION = 0.35
-_INVISIBLE_CAST = 0.003  # Under half an 8-bit level at middle grey. Without it, a good photo keeps every pixel.
-
-Box = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +34,8 @@ class Estimate:
         notes: Reasons and warnings, in plain words.
         as_shot: (3,) the camera's own light, for raw files.
         posterior: The whole distribution; None for the classic methods.
+        basis: What the estimate rests on.
+        wanted_uv: (2,) the log chroma of the light that a raw file keeps when it is developed.
     """
 
     white: np.ndarray
@@ -43,9 +43,18 @@ class Estimate:
     radius_deg: float = nan
     needs_review: bool = False
     faces: tuple[Box, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     as_shot: np.ndarray | None = None
     posterior: Posterior | None = None
+    basis: Basis = Basis.PICTURE
+    wanted_uv: np.ndarray = field(default_factory=lambda: np.zeros(2))
+
+    @property
+    def removed(self) -> np.ndarray:
+        """(3,) the colour that a correction makes neutral: `white`, less what is wanted of it."""
+        if not self.wanted_uv.any():
+            return self.white
+        return white_from_uv(uv_from_white(self.white, self.space) - self.wanted_uv, self.space)
 
     @property
     def gains(self) -> np.ndarray:
@@ -78,7 +87,7 @@ class Estimate:
             "radius_deg": self.radius_deg if isfinite(self.radius_deg) else None,
             "needs_review": self.needs_review,
             "faces": [list(box) for box in self.faces],
-            "notes": list(self.notes),
+            "notes": [str(note) for note in self.notes],
             "as_shot": None if self.as_shot is None else self.as_shot.tolist(),
         }
 
@@ -98,37 +107,10 @@ def credible_radius_deg(posterior: Posterior, white: np.ndarray, space: Space) -
     return float(np.interp(CREDIBLE_MASS, np.cumsum(probabilities[order]), angles[order]))
 
 
-def _cautious_uv(posterior: Posterior) -> np.ndarray:
-    """Return the median, drawn towards "no cast" as far as the doubt rivals the cast itself.
-
-    To spoil a good photo is worse than to leave a faint cast in a bad one.
-    """
-    median = posterior.median_uv
-    cast = median * (median @ median) / (median @ median + _CAUTION * np.trace(posterior.covariance_uv) + 1e-12)
-    return cast if np.hypot(*cast) > _INVISIBLE_CAST else np.zeros(2)
-
-
-def summarise(
-    posterior: Posterior,
-    space: Space,
-    *,
-    white: np.ndarray | None = None,
-    faces: tuple[Box, ...] = (),
-    notes: tuple[str, ...] = (),
-    as_shot: np.ndarray | None = None,
-) -> Estimate:
-    """Turn a posterior into an estimate in `space`; `white` overrides the default choice of light."""
-    blind = not posterior.evidence
-    if blind:
-        kept = np.ones(3) if space.rendered else as_shot
-        action = "a typical light is assumed" if kept is None else "its balance is left as it was"
-        notes += (f"the picture is one colour, black or too small to show the light, so {action}",)
-        white = kept if white is None else white
-    if white is None:
-        white = white_from_uv(_cautious_uv(posterior) if space.rendered else posterior.median_uv, space)
+def summarise(posterior: Posterior, space: Space, light_uv: np.ndarray | None = None) -> Estimate:
+    """Describe a posterior in `space`, by `light_uv` or else by its median. All of the light's colour is removed."""
+    white = white_from_uv(posterior.median_uv if light_uv is None else light_uv, space)
     radius_deg = credible_radius_deg(posterior, white, space)
     unsure = radius_deg > REVIEW_RADIUS_DEG[space.rendered]
-    if unsure and not blind:
-        caution = ", so the correction is a cautious one" if space.rendered else ""
-        notes += (f"the picture fits a wide range of lights{caution}",)
-    return Estimate(white, space, radius_deg, unsure or blind, faces, notes, as_shot, posterior)
+    notes = (Note(Topic.DOUBT, "the picture fits a wide range of lights"),) * unsure
+    return Estimate(white, space, radius_deg, unsure, notes=notes, posterior=posterior)

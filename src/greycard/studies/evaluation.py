@@ -9,7 +9,8 @@ import numpy as np
 from greycard.colorimetry.angles import angle_deg, reproduction_angle_deg
 from greycard.colorimetry.photo import Photo
 from greycard.inference.classic import CLASSIC_METHODS
-from greycard.workflows.estimate import estimate, method_named
+from greycard.workflows.estimate import estimate
+from greycard.workflows.options import METHODS, choice
 
 STATISTICS = ("mean", "median", "trimean", "best_25", "worst_25")
 
@@ -59,7 +60,7 @@ def evaluate(
     **as_estimate: Any,
 ) -> dict[str, Scores]:
     """Score each method on photos and their true lights, which are in the photos' own spaces."""
-    rows: dict[str, list[tuple]] = {method_named(method): [] for method in methods}
+    rows: dict[str, list[tuple]] = {choice("method", method, METHODS): [] for method in methods}
     for photo, truth in labelled:
         for method, results in rows.items():
             found = estimate(photo, method=method, loss=None if method in CLASSIC_METHODS else loss, **as_estimate)

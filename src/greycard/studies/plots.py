@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from greycard.files.atomic import atomic_path
 from greycard.files.text import printable
 from greycard.spectral.spectra import Spectra
-from greycard.workflows.recover import Recovery
+from greycard.workflows.spectrum.recover import Recovery
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"
 _MOST_SURFACES, _SURFACES_A_ROW = 8, 4

@@ -8,9 +8,9 @@ import numpy as np
 
 from greycard.errors import FileError
 from greycard.files.atomic import atomic_path, check_free
-from greycard.files.tables import as_text
+from greycard.files.tables.reading import as_text
 from greycard.studies.plots import recovery_figure, save_figure
-from greycard.workflows.recover import Recovery
+from greycard.workflows.spectrum.recover import Recovery
 
 
 def write_report(

@@ -1,51 +1,36 @@
 """Correcting one image in memory."""
 
 import os
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
-from greycard.colorimetry.spaces import Space
-from greycard.workflows.inputs import Image, as_photo, reordered
-from greycard.workflows.light import Light, correction_for, light_of
+from greycard.workflows.inputs import Image, load_photo, reordered
+from greycard.workflows.options import BalanceKeywords, Options
+from greycard.workflows.pipeline import correction_for, light_of
 
 
-def balance(
-    image: Image,
-    *,
-    light: Light = None,
-    strength: float = 1.0,
-    warmth_mired: float = 0,
-    space: Space | str | None = None,
-    order: str = "rgb",
-    **as_estimate: Any,
-) -> np.ndarray:
+def balance(image: Image, **keywords: Unpack[BalanceKeywords]) -> np.ndarray:
     """Return a white-balanced copy of an image.
 
     An array keeps its shape, type, channel order and alpha. A file comes back upright, and a raw
-    file developed to sRGB.
+    file developed to sRGB. It takes the arguments of `estimate`, and these:
 
-    Args:
-        image: As for `estimate`.
+    Keyword Args:
         light: What to remove: None to estimate it, an `Estimate` of any image, the light's linear
             RGB in the image's own space, or a temperature in kelvin.
-        strength: The share of the correction to make, from 0 to 2.
+        strength: The share of the correction to make, from 0 to 2; 1 by default.
         warmth_mired: How much warmer than neutral to leave the picture; negative is cooler.
-        space: As for `estimate`.
-        order: As for `estimate`.
-        as_estimate: The other arguments of `estimate`.
     """
+    options = Options.of(keywords, BalanceKeywords)
     if isinstance(image, str | os.PathLike):
         from greycard.workflows.still import balanced_pixels
 
-        pixels = balanced_pixels(
-            image, light=light, strength=strength, warmth_mired=warmth_mired, space=space, **as_estimate
-        )
-        return np.ascontiguousarray(reordered(pixels, order))
-    photo = as_photo(image, space, order)
-    correction = correction_for(light_of(photo, light, **as_estimate), strength, warmth_mired)
+        return np.ascontiguousarray(reordered(balanced_pixels(image, options), options.order))
+    photo = load_photo(image, options)
+    correction = correction_for(light_of(photo, options), options)
     if photo.pixels.shape[2] == 4:
-        return np.ascontiguousarray(reordered(correction.apply(photo.pixels), order))
+        return np.ascontiguousarray(reordered(correction.apply(photo.pixels), options.order))
     result = np.empty(photo.pixels.shape, photo.pixels.dtype)
-    correction.apply(photo.pixels, out=reordered(result, order))
+    correction.apply(photo.pixels, out=reordered(result, options.order))
     return result

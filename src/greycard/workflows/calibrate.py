@@ -16,7 +16,8 @@ from greycard.inference.thumbnail import thumbnail
 from greycard.workflows.estimate import estimate
 from greycard.workflows.inputs import Image
 from greycard.workflows.labelled import as_sensor_photo
-from greycard.workflows.light import Light, light_of
+from greycard.workflows.options import BalanceKeywords, Light, Options
+from greycard.workflows.pipeline import light_of
 
 _LARGEST_CARD_RADIUS_DEG = 2.0
 
@@ -49,7 +50,9 @@ def calibrate(
                     image, f"the region does not give the light: {'; '.join(light.notes) or 'mark it as grey'}"
                 )
         thumbnails.append(thumbnail(photo))
-        whites.append(None if light is None else np.asarray(light_of(photo, light).white))
+        whites.append(
+            None if light is None else np.asarray(light_of(photo, Options.of({"light": light}, BalanceKeywords)).white)
+        )
     if first is None:
         raise GreycardError("calibration needs at least one photo")
     fitted = calibrated(thumbnails, whites, first.space)

@@ -7,9 +7,10 @@ from typing import Any
 from greycard.errors import FileError, GreycardError
 from greycard.files.cube import write_cube
 from greycard.inference.estimate import Estimate
-from greycard.workflows.batch import judge_for
-from greycard.workflows.discover import Paths, find_files
-from greycard.workflows.light import correction_for
+from greycard.workflows.batch.discover import Paths, find_files
+from greycard.workflows.batch.files import judge_for
+from greycard.workflows.options import Options
+from greycard.workflows.pipeline import correction_for
 
 
 def export_cube(
@@ -39,5 +40,7 @@ def export_cube(
         raise FileError(sources[0].path, sources[0].error)
     else:
         light = judge.steady_light(sources[0].path)
-    write_cube(target, correction_for(light, strength, warmth_mired), overwrite=overwrite)
+    write_cube(
+        target, correction_for(light, Options(strength=strength, warmth_mired=warmth_mired)), overwrite=overwrite
+    )
     return light

@@ -8,8 +8,9 @@ import numpy as np
 
 from greycard.colorimetry.curves import LINEAR
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import SRGB, Space, as_space
+from greycard.colorimetry.spaces import SRGB, Space
 from greycard.errors import GreycardError
+from greycard.workflows.options import Options, Order
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -21,33 +22,30 @@ _TYPES = (np.uint8, np.uint16, np.float16, np.float32, np.float64)
 _LARGEST_ENCODED_FLOAT = 2.0  # Resampling overshoots 1 a little; 0..255 overshoots it a lot.
 
 
-def preview_side(regions: object) -> int:
+def preview_side(options: Options) -> int:
     """Return the size to which a file may be reduced. In a small copy, a grey card's surroundings bleed into it."""
-    return 2000 if regions else PREVIEW_LONG_SIDE
+    return 2000 if options.regions else PREVIEW_LONG_SIDE
 
 
-def as_photo(
-    image: Image, space: Space | str | None = None, order: str = "rgb", long_side: int = PREVIEW_LONG_SIDE
-) -> Photo:
+def load_photo(image: Image, options: Options, long_side: int | None = None) -> Photo:
     """Return `image` as a photo. Files are reduced towards `long_side`, and arrays are not copied."""
-    given = None if space is None else as_space(space)
+    given, order = options.space, options.order
     if isinstance(image, Photo):
         return image if given is None else replace(image, space=given)
     if isinstance(image, str | os.PathLike):
         from greycard.files.stills import read_photo
 
-        return read_photo(image, space=given, long_side=long_side)
+        side, limit = long_side or preview_side(options), options.max_megapixels
+        return read_photo(image, space=given, camera=options.camera, long_side=side, max_megapixels=limit)
     if not isinstance(image, np.ndarray) and hasattr(image, "getbands"):
-        from greycard.files.pillow import photo_from_pillow
+        from greycard.files.formats.pillow import photo_from_pillow
 
         return photo_from_pillow(image, space=given)
     return Photo(reordered(_checked(np.asarray(image), given or SRGB), order), given or SRGB)
 
 
-def reordered(pixels: np.ndarray, order: str) -> np.ndarray:
+def reordered(pixels: np.ndarray, order: Order) -> np.ndarray:
     """Turn `order` into RGB, or back. Three channels give a view."""
-    if order not in ("rgb", "bgr"):
-        raise GreycardError(f"order must be 'rgb' or 'bgr', not {order!r}")
     if order == "rgb":
         return pixels
     return pixels[..., ::-1] if pixels.shape[2] == 3 else np.take(pixels, [2, 1, 0, 3], axis=2)
@@ -73,9 +71,8 @@ def _checked(pixels: np.ndarray, space: Space) -> np.ndarray:
     return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
 
 
-def as_mask(mask: np.ndarray, photo: Photo, name: str) -> np.ndarray:
-    """Return a boolean mask, after checking that it has the size of the upright original."""
-    mask = np.asarray(mask, dtype=bool)
-    if mask.shape != photo.size:
-        raise GreycardError(f"{name} has shape {mask.shape}, but the image has {photo.size}")
-    return mask
+def mask_for(photo: Photo, options: Options) -> np.ndarray | None:
+    """Return the mask, after checking that it has the size of the upright original."""
+    if options.mask is not None and options.mask.shape != photo.size:
+        raise GreycardError(f"mask has shape {options.mask.shape}, but the image has {photo.size}")
+    return options.mask

@@ -9,10 +9,11 @@ import numpy as np
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import UNKNOWN_SENSOR, Space
 from greycard.errors import FileError
-from greycard.files.ground_truth import read_archive, read_lights, table_in
 from greycard.files.headers import is_linear_export
-from greycard.workflows.discover import PHOTO_SUFFIXES, Paths, find_files
-from greycard.workflows.inputs import Image, as_photo
+from greycard.files.tables.ground_truth import read_archive, read_lights, table_in
+from greycard.workflows.batch.discover import PHOTO_SUFFIXES, Paths, find_files
+from greycard.workflows.inputs import Image, load_photo
+from greycard.workflows.options import Options
 
 
 def photo_files(paths: Paths) -> list[Path]:
@@ -28,7 +29,7 @@ def as_sensor_photo(image: Image, space: Space | str | None = None) -> Photo:
     """Read an image of a data set. Beyond 8 bits and with no profile, that is linear data from an unknown sensor."""
     if space is None and (is_linear_export(image) if isinstance(image, str | PathLike) else _is_deep_array(image)):
         space = UNKNOWN_SENSOR
-    return as_photo(image, space)
+    return load_photo(image, Options.of({"space": space}))
 
 
 def _is_deep_array(image: Image) -> bool:

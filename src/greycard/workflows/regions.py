@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from greycard.errors import FileError, GreycardError
-from greycard.inference.areas import Area, area_of_mask
-from greycard.inference.known import Kind, kind_named
+from greycard.inference.evidence.areas import Area, area_of_mask
+from greycard.inference.evidence.known import Kind, kind_named
 from greycard.spectral.objects import ObjectPrior
 from greycard.spectral.spectra import Spectra
 

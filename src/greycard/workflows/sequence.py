@@ -12,14 +12,15 @@ from greycard.colorimetry.chroma import uv_from_white
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
-from greycard.files.video_formats import VIDEO_SUFFIXES
-from greycard.inference.change import ChangeDetector, View
+from greycard.files.video.containers import VIDEO_SUFFIXES
+from greycard.inference.combine.change import ChangeDetector, View
+from greycard.inference.combine.sequence import CausalSmoother, Observation, smooth
 from greycard.inference.estimate import Estimate
 from greycard.inference.thumbnail import thumbnail
-from greycard.inference.time import CausalSmoother, Observation, smooth
 from greycard.workflows.estimate import estimate
-from greycard.workflows.inputs import Image, as_mask, as_photo
-from greycard.workflows.light import light_of
+from greycard.workflows.inputs import Image, load_photo, mask_for
+from greycard.workflows.options import Options
+from greycard.workflows.pipeline import given_light
 
 SMOOTHING_S = 4.0
 _FACE_INTERVAL_S = 1.0
@@ -41,7 +42,7 @@ class Observer:
     def observe(self, photo: Photo, time_s: float, detailed: Callable[[], Photo] | None = None) -> Observation:
         """Take the next frame. If `photo` is too small to estimate from, `detailed` makes a larger one."""
         mask, last = self._as_estimate.get("mask"), self._last
-        view = View.of(thumbnail(photo, None if mask is None else as_mask(mask, photo, "mask")), photo.space)
+        view = View.of(thumbnail(photo, mask_for(photo, Options.of({"mask": mask}))), photo.space)
         cut = self._changes.is_cut(view) or last is None or last.estimate.space.rendered != photo.space.rendered
         drift_uv = self._changes.drift_uv
         seek = self._faces and (cut or time_s >= self._sought_s + _FACE_INTERVAL_S)
@@ -49,7 +50,7 @@ class Observer:
         if last is not None and not (cut or seek) and (last.estimate.faces or not due):
             light, level_uv = last.estimate, last.level_uv  # An estimate with faces beats a newer one without.
             if light.space is not photo.space:
-                light = light_of(photo, light)
+                light = given_light(photo, light)
         else:
             light = estimate(detailed() if detailed else photo, faces=seek, **self._as_estimate)
             level_uv = uv_from_white(light.white, light.space) - drift_uv
@@ -96,7 +97,9 @@ class Tracker:
             time_s = 0.0 if self._time_s is None else self._time_s + self._step_s
         if not isfinite(time_s) or (self._time_s is not None and time_s < self._time_s):
             raise GreycardError(f"times must not fall, but {time_s} follows {self._time_s}")
-        observation = self._observer.observe(as_photo(frame, self._space, self._order), time_s)
+        observation = self._observer.observe(
+            load_photo(frame, Options.of({"space": self._space, "order": self._order})), time_s
+        )
         self._time_s = time_s
         return self._smoother.update(observation)
 
@@ -128,5 +131,5 @@ def estimate_sequence(
     if isinstance(frames, np.ndarray) and frames.ndim != 4:
         raise GreycardError(f"an array of frames must have shape (frames, height, width, 3 or 4), not {frames.shape}")
     observer = Observer(**as_estimate)
-    photos = (as_photo(frame, space, order) for frame in frames)
+    photos = (load_photo(frame, Options.of({"space": space, "order": order})) for frame in frames)
     return list(smooth((observer.observe(photo, n / frame_rate) for n, photo in enumerate(photos)), smoothing_s))

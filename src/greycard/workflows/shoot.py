@@ -18,13 +18,14 @@ from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 from greycard.files.headers import balance_mode
 from greycard.inference.classic import CLASSIC_METHODS
+from greycard.inference.combine.pooling import Normal
+from greycard.inference.combine.shoot import View, find_groups, palettes
 from greycard.inference.estimate import Estimate, summarise
-from greycard.inference.groups import View, find_groups, palettes
-from greycard.inference.pooling import Normal
 from greycard.inference.posterior import Grid
 from greycard.inference.thumbnail import thumbnail
-from greycard.workflows.estimate import estimate, method_named
-from greycard.workflows.inputs import Image, as_photo
+from greycard.workflows.estimate import estimate
+from greycard.workflows.inputs import Image, load_photo
+from greycard.workflows.options import METHODS, Options, choice
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +77,9 @@ def estimate_shoot(
     spaces = None if space is None or isinstance(space, Space | str) else space
     shots = []
     for index, image in enumerate(images):
-        photo = as_photo(image, space if spaces is None else _nth(spaces, index, "space"), order)  # type: ignore[arg-type]
+        photo = load_photo(
+            image, Options.of({"space": space if spaces is None else _nth(spaces, index, "space"), "order": order})
+        )
         path = image if isinstance(image, str | os.PathLike) else None
         shots.append(observe(photo, path, None if times is None else _nth(times, index, "times"), **as_estimate))
     for name, values in (("space", spaces), ("times", times)):
@@ -86,7 +89,7 @@ def estimate_shoot(
 
 
 def check_poolable(method: str) -> None:
-    if method_named(method) in CLASSIC_METHODS:
+    if choice("method", method, METHODS) in CLASSIC_METHODS:
         raise GreycardError(f"a shoot pools posteriors, and {method} has none: use the method bayes")
 
 

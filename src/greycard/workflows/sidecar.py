@@ -11,17 +11,26 @@ from typing import Any
 import numpy as np
 
 from greycard.colorimetry.adaptation import adjusted_white
-from greycard.colorimetry.spaces import SRGB, Space
+from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
-from greycard.files.sidecars import darktable, lightroom, rawtherapee
-from greycard.files.sidecars.dng_copy import write_copy
-from greycard.files.sidecars.edit import Edit, edit_file, existing_spelling
-from greycard.files.sidecars.matrices import AdobeProfile, rawtherapee_matrix
+from greycard.files.editors import darktable, lightroom, rawtherapee
+from greycard.files.editors.dng_copy import write_copy
+from greycard.files.editors.edit import Edit, edit_file, existing_spelling
+from greycard.files.editors.matrices import AdobeProfile, rawtherapee_matrix
 from greycard.files.stills import RAW_SUFFIXES, read_photo
 from greycard.inference.estimate import Estimate
-from greycard.workflows.batch import Result, estimate_files
-from greycard.workflows.discover import PHOTO_SUFFIXES, PathLike, Paths, Source, file_identity, find_files, suffix_of
-from greycard.workflows.parallel import cause_of
+from greycard.workflows.batch.discover import (
+    PHOTO_SUFFIXES,
+    PathLike,
+    Paths,
+    Source,
+    file_identity,
+    find_files,
+    suffix_of,
+)
+from greycard.workflows.batch.files import Result, estimate_files
+from greycard.workflows.batch.parallel import cause_of
+from greycard.workflows.options import Options
 
 EDITORS = ("lightroom", "rawtherapee", "rawtherapee-5.9", "darktable")
 _OBSERVERS = {"rawtherapee": "TWO_DEGREES", "rawtherapee-5.9": "TEN_DEGREES"}
@@ -79,7 +88,7 @@ def write_sidecars(
     editor = editor.strip().lower()
     if editor not in EDITORS:
         raise GreycardError(f"unknown editor {editor!r}: use one of {', '.join(EDITORS)}")
-    adjusted_white(np.ones(3), SRGB, strength, warmth_mired)  # Refuses values out of range.
+    Options(strength=strength, warmth_mired=warmth_mired)  # Refuses values out of range.
     if adobe_profile is not None and editor != "lightroom":
         raise GreycardError("an Adobe profile is of use for lightroom only")
     profile = None if adobe_profile is None else AdobeProfile.read(Path(adobe_profile))
@@ -154,7 +163,7 @@ class _Writer:
         return replace(plan, estimate=light, setting=edit.setting, notes=edit.notes, kept=edit.why_kept)
 
     def _write(self, photo: Path, target: Path, light: Estimate) -> Edit:
-        neutral = adjusted_white(light.white, light.space, self.strength, self.warmth_mired, light.as_shot)
+        neutral = adjusted_white(light.removed, light.space, self.strength, self.warmth_mired, light.as_shot)
         if suffix_of(target) == ".dng":
             if os.path.lexists(target) and not self.overwrite:
                 return Edit("", why_kept="the copy exists; pass --overwrite to replace it")

@@ -15,11 +15,12 @@ from greycard.colorimetry.spaces import Space
 from greycard.errors import FileError, MissingExtraError
 from greycard.files.atomic import atomic_path
 from greycard.files.stills import check_quality
-from greycard.files.video_formats import VIDEO_SUFFIXES
+from greycard.files.video.containers import VIDEO_SUFFIXES
+from greycard.inference.combine.sequence import Observation, Summary, smooth
 from greycard.inference.estimate import Estimate
-from greycard.inference.time import Observation, Summary, smooth
 from greycard.workflows.inputs import PREVIEW_LONG_SIDE
-from greycard.workflows.light import Light, correction_for, light_of
+from greycard.workflows.options import BalanceKeywords, Light, Options
+from greycard.workflows.pipeline import correction_for, light_of
 from greycard.workflows.sequence import SMOOTHING_S, Observer, check_positive
 
 if TYPE_CHECKING:
@@ -51,8 +52,8 @@ def estimate_video(
 ) -> Generator[_Row, None, None]:
     """Yield the time in seconds and the light of each frame, as `estimate_sequence` finds it."""
     _require_pyav()
-    from greycard.files.video_frames import preview
-    from greycard.files.video_reader import open_video
+    from greycard.files.video.frames import preview
+    from greycard.files.video.reader import open_video
 
     check_positive(smoothing_s=smoothing_s)
     observer = Observer(_ESTIMATE_INTERVAL_S, **as_estimate)
@@ -111,9 +112,9 @@ def balance_video(
         threads: How many the encoder may use; the default is all cores.
     """
     _require_pyav()
-    from greycard.files.video_frames import corrected, preview
-    from greycard.files.video_reader import open_video
-    from greycard.files.video_writer import transcode
+    from greycard.files.video.frames import corrected, preview
+    from greycard.files.video.reader import open_video
+    from greycard.files.video.writer import transcode
 
     source, target = Path(source), Path(target)
     if target.suffix.lower() not in VIDEO_SUFFIXES:
@@ -128,9 +129,15 @@ def balance_video(
     with open_video(source, threads=threads, max_megapixels=max_megapixels) as reader, closing(ahead):
 
         def balanced(frame: "VideoFrame") -> "VideoFrame":
-            found = next(ahead)[1] if light is None else light_of(preview(frame, 1, reader.space(frame, space)), light)
+            found = (
+                next(ahead)[1]
+                if light is None
+                else light_of(
+                    preview(frame, 1, reader.space(frame, space)), Options.of({"light": light}, BalanceKeywords)
+                )
+            )
             summary.add(found)
-            return corrected(frame, correction_for(found, strength, warmth_mired))
+            return corrected(frame, correction_for(found, Options(strength=strength, warmth_mired=warmth_mired)))
 
         with atomic_path(target, overwrite=overwrite) as temporary:
             notes = transcode(reader, temporary, balanced, quality=quality, threads=threads)

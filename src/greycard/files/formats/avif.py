@@ -6,16 +6,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from greycard.files import vips
-from greycard.files.formats import opencv
+from greycard.files.formats import opencv, vips
 from greycard.files.formats.heic import coded_values, read_container
-from greycard.files.picture import Picture, Request
+from greycard.files.formats.stored import Request, StoredImage
 
 DEFAULT_QUALITY = 85
 _LOSSLESS = 100
 
 
-def read(path: Path, request: Request) -> Picture:
+def read(path: Path, request: Request) -> StoredImage:
     def decode(container: Any) -> np.ndarray:
         with vips.opened(path, "heif", unlimited=True) as image:
             pixels = vips.pixels_of(image)
@@ -24,7 +23,7 @@ def read(path: Path, request: Request) -> Picture:
     return read_container(path, request, "avif", decode)
 
 
-def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
     pixels, bits = coded_values(picture)
     options = {
         cv2.IMWRITE_AVIF_QUALITY: quality or (_LOSSLESS if picture.lossless else DEFAULT_QUALITY),

@@ -9,11 +9,11 @@ import OpenEXR
 from greycard.colorimetry.curves import LINEAR
 from greycard.colorimetry.spaces import D65_XY, LINEAR_SRGB, xy_from_xyz
 from greycard.errors import GreycardError
-from greycard.files import icc
-from greycard.files.picture import Picture, Request
+from greycard.files.formats.stored import Request, StoredImage
+from greycard.files.metadata import icc
 
 
-def read(path: Path, request: Request) -> Picture:
+def read(path: Path, request: Request) -> StoredImage:
     with path.open("rb") as stream:
         for part in OpenEXR.File(stream, header_only=True).parts:
             first, last = part.header["dataWindow"]
@@ -29,14 +29,14 @@ def read(path: Path, request: Request) -> Picture:
         raise GreycardError(f"has no floating-point R, G and B channels, only {', '.join(channels)}")
     pixels = np.atleast_3d(channels[names[0]].pixels)  # The file's own array: a correction changes it in place.
     primaries = file.header().get("chromaticities")
-    picture = Picture(
+    picture = StoredImage(
         pixels, "exr", icc.space_from_primaries("chromaticities", primaries, LINEAR) if primaries else LINEAR_SRGB
     )
     more = len(channels) > 1 or len(file.parts) > 1
     return replace(picture, native=file, native_names=("further channels and parts",) if more else ())
 
 
-def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
     file = picture.native
     if file is None:
         primaries = (*xy_from_xyz(picture.space.xyz_from_rgb.T).ravel().tolist(), *D65_XY)

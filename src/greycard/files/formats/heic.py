@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from greycard.errors import MissingExtraError
-from greycard.files import icc
-from greycard.files.metadata import Metadata, bare_exif
-from greycard.files.picture import Picture, Request
+from greycard.files.formats.stored import Request, StoredImage
+from greycard.files.metadata import icc
+from greycard.files.metadata.carried import Metadata, bare_exif
 
 DEFAULT_QUALITY = 65
 _TILE = 512  # As phones store them; the encoder then needs far less memory.
@@ -19,13 +19,13 @@ _LOSSLESS_MATRIX = 0  # H.273's code for RGB stored as it is.
 _STORED_AS_RGB = re.compile(rb"colrnclx....\0\0", re.DOTALL)  # The library hides this box if there is a profile.
 
 
-def read(path: Path, request: Request) -> Picture:
+def read(path: Path, request: Request) -> StoredImage:
     picture = read_container(path, request, "heic", np.array)
     # A lossless HEIC with a profile does not say so, but no camera keeps all its chroma.
     return replace(picture, lossless=picture.lossless or picture.native == 444)
 
 
-def read_container(path: Path, request: Request, format_name: str, decode: Callable[[Any], np.ndarray]) -> Picture:
+def read_container(path: Path, request: Request, format_name: str, decode: Callable[[Any], np.ndarray]) -> StoredImage:
     """Read the main image. Its turns are part of the container, so it is decoded upright."""
     import pi_heif
 
@@ -45,7 +45,7 @@ def read_container(path: Path, request: Request, format_name: str, decode: Calla
         "the depth map": info.get("depth_images"),
         "the portrait mattes": "matte" in auxiliary,
     }
-    return Picture(
+    return StoredImage(
         pixels.reshape(*pixels.shape[:2], -1),
         format_name,
         icc.space_from_codes(codes.get("color_primaries", 2), transfer),
@@ -58,7 +58,7 @@ def read_container(path: Path, request: Request, format_name: str, decode: Calla
     )
 
 
-def coded_values(picture: Picture) -> tuple[np.ndarray, int]:
+def coded_values(picture: StoredImage) -> tuple[np.ndarray, int]:
     """Return the pixels as HEIF codes them, in their lowest 8, 10 or 12 bits, and that number."""
     if picture.pixels.itemsize == 1:
         return np.ascontiguousarray(picture.pixels), 8
@@ -67,7 +67,7 @@ def coded_values(picture: Picture) -> tuple[np.ndarray, int]:
     return (np.minimum(picture.pixels, 65536 - (1 << dropped)) + (1 << dropped - 1)) >> dropped, bits
 
 
-def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
     try:
         import pillow_heif
     except ImportError:

@@ -10,10 +10,10 @@ import numpy as np
 import simplejpeg
 
 from greycard.errors import GreycardError
-from greycard.files import exif
-from greycard.files.ifd import Directory
-from greycard.files.metadata import Metadata
-from greycard.files.picture import Picture, Request
+from greycard.files.formats.stored import Request, StoredImage
+from greycard.files.metadata import exif
+from greycard.files.metadata.carried import Metadata
+from greycard.files.metadata.ifd import Directory
 
 DEFAULT_QUALITY = 95
 _APP0, _APP1, _APP2, _APP11, _APP13, _APP14, _COMMENT = 0xE0, 0xE1, 0xE2, 0xEB, 0xED, 0xEE, 0xFE
@@ -87,11 +87,11 @@ def _metadata(segments: list[_Segment]) -> Metadata:
     )
 
 
-def read(path: Path, request: Request) -> Picture:
+def read(path: Path, request: Request) -> StoredImage:
     return _decode(path.read_bytes(), request)
 
 
-def _decode(data: bytes, request: Request, *, whole_file: bool = True) -> Picture:
+def _decode(data: bytes, request: Request, *, whole_file: bool = True) -> StoredImage:
     segments, scan = _segments(data, _SCAN)
     header = next((segment.content for segment in segments if segment.marker in _FRAME_HEADERS), b"")
     if len(header) < 9:
@@ -102,9 +102,9 @@ def _decode(data: bytes, request: Request, *, whole_file: bool = True) -> Pictur
         raise GreycardError(f"is a {bits}-bit JPEG, which greycard does not read")
     metadata = _metadata(segments)
     pixels = _pixels(data, scan, {1: "GRAY", 4: "CMYK"}.get(channels, "RGB"))
-    picture = Picture(pixels, "jpeg", metadata=metadata, orientation=exif.orientation(metadata.tags))
+    picture = StoredImage(pixels, "jpeg", metadata=metadata, orientation=exif.orientation(metadata.tags))
     if channels == 4:
-        from greycard.files.profiles import from_cmyk
+        from greycard.files.metadata.icc_tables import from_cmyk
 
         if any(segment.marker == _APP14 for segment in segments):  # Adobe stores inks inverted.
             np.invert(pixels, out=pixels)
@@ -171,7 +171,7 @@ def _subsampling(header: bytes) -> str:
     return _SUBSAMPLINGS.get(((luma >> 4) // max(chroma >> 4, 1), (luma & 15) // max(chroma & 15, 1)), "444")
 
 
-def _with_further_images(picture: Picture, data: bytes, end: int, request: Request) -> Picture:
+def _with_further_images(picture: StoredImage, data: bytes, end: int, request: Request) -> StoredImage:
     """Add what follows the first image: previews and stereo frames to correct, and the rest to copy."""
     native: _Native = picture.native
     index = next((segment for segment in native.segments if segment.holds(_INDEX)), None)
@@ -206,7 +206,7 @@ def _without_index(segments: tuple[_Segment, ...]) -> tuple[_Segment, ...]:
     return tuple(segment for segment in segments if not segment.holds(_INDEX))
 
 
-def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
     left_out: list[str] = []
     parts = _encode(picture, quality, left_out)
     with path.open("wb") as file:
@@ -214,7 +214,7 @@ def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
     return left_out
 
 
-def _encode(picture: Picture, quality: int | None, left_out: list[str]) -> list[bytes | memoryview]:
+def _encode(picture: StoredImage, quality: int | None, left_out: list[str]) -> list[bytes | memoryview]:
     native: _Native = picture.native or _Native()
     coded = simplejpeg.encode_jpeg(
         np.ascontiguousarray(picture.pixels),

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from greycard.errors import GreycardError
-from greycard.files.metadata import Metadata
+from greycard.files.metadata.carried import Metadata
 
 
 def swap_red_and_blue(pixels: np.ndarray) -> np.ndarray:

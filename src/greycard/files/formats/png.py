@@ -9,9 +9,10 @@ from pathlib import Path
 from greycard.colorimetry.curves import LINEAR, SRGB_CURVE, PowerCurve
 from greycard.colorimetry.spaces import SRGB, Space
 from greycard.errors import GreycardError
-from greycard.files import exif, icc, vips
-from greycard.files.metadata import Metadata, bare_exif
-from greycard.files.picture import Picture, Request
+from greycard.files.formats import vips
+from greycard.files.formats.stored import Request, StoredImage
+from greycard.files.metadata import exif, icc
+from greycard.files.metadata.carried import Metadata, bare_exif
 
 Chunk = tuple[bytes, bytes]
 
@@ -103,7 +104,7 @@ def _is_copied(chunk: Chunk) -> bool:
     return holds and kind not in _REWRITTEN and _key(chunk) not in (_XMP_KEY, _IPTC_KEY, *_EXIF_KEYS)
 
 
-def read(path: Path, request: Request) -> Picture:
+def read(path: Path, request: Request) -> StoredImage:
     with path.open("rb") as file:
         width, height = struct.unpack(">II", file.read(24)[16:])
     request.check_size(height, width)
@@ -113,7 +114,7 @@ def read(path: Path, request: Request) -> Picture:
         pixels = vips.pixels_of(image)
     copied = [chunk for chunk in chunks if _is_copied(chunk)]
     lost = {b"acTL": "the further frames of the animation", b"gdAT": "the gain map", b"caBX": "content credentials"}
-    return Picture(
+    return StoredImage(
         pixels,
         "png",
         _space(found),
@@ -143,7 +144,7 @@ def _metadata_chunks(metadata: Metadata) -> Iterator[Chunk]:
         )
 
 
-def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
     with vips.wrapped(picture.pixels) as image:
         coded = image.pngsave_buffer(compression=3, filter="up", keep="none")
     with path.open("wb") as file:

@@ -10,10 +10,11 @@ import pyvips
 
 from greycard.colorimetry.spaces import LINEAR_SRGB, SRGB
 from greycard.errors import GreycardError
-from greycard.files import exif, vips
-from greycard.files.ifd import Directory, Tree
-from greycard.files.metadata import ICC_TAG, Metadata
-from greycard.files.picture import Picture, Request
+from greycard.files.formats import vips
+from greycard.files.formats.stored import Request, StoredImage
+from greycard.files.metadata import exif
+from greycard.files.metadata.carried import ICC_TAG, Metadata
+from greycard.files.metadata.ifd import Directory, Tree
 
 _KIND, _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _MODEL, _CHANNELS = 254, 256, 257, 258, 259, 262, 277
 _EXTRA_SAMPLES, _SUBSAMPLING, _LAYERS = 338, 530, 37724
@@ -76,7 +77,7 @@ def _pixels(path: Path, tags: Directory, pages: int) -> tuple[np.ndarray, str]:
         return pixels, image.interpretation
 
 
-def read(path: Path, request: Request) -> Picture:
+def read(path: Path, request: Request) -> StoredImage:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         tags = Directory.first(data)
         if tags.cut_short or tags.following().cut_short:
@@ -91,7 +92,7 @@ def read(path: Path, request: Request) -> Picture:
             kept[_EXTRA_SAMPLES] = tags.field(_EXTRA_SAMPLES)
         lost = {"further pages of another size or kind": others, "Photoshop's layers": _LAYERS in tags}
         pixels, model = _pixels(path, tags, pages)
-    picture = Picture(
+    picture = StoredImage(
         pixels,
         "tiff",
         LINEAR_SRGB if pixels.dtype.kind == "f" else SRGB,
@@ -104,14 +105,14 @@ def read(path: Path, request: Request) -> Picture:
         left_out=tuple(name for name, present in lost.items() if present),
     )
     if model == "cmyk":
-        from greycard.files.profiles import from_cmyk
+        from greycard.files.metadata.icc_tables import from_cmyk
 
         picture = from_cmyk(picture)
     first, *rest = np.split(picture.pixels, pages)
-    return replace(picture, pixels=first, frames=tuple(Picture(page, "tiff") for page in rest))
+    return replace(picture, pixels=first, frames=tuple(StoredImage(page, "tiff") for page in rest))
 
 
-def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
     native: _Native = picture.native or _Native("deflate", {})
     pixels = np.concatenate([page.pixels for page in (picture, *picture.frames)]) if picture.frames else picture.pixels
     with vips.wrapped(pixels, icc=picture.metadata.icc) as image, path.open("w+b") as file:

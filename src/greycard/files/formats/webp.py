@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from greycard.errors import GreycardError
-from greycard.files import exif, vips
-from greycard.files.formats import opencv
-from greycard.files.metadata import Metadata, bare_exif
-from greycard.files.picture import Picture, Request
+from greycard.files.formats import opencv, vips
+from greycard.files.formats.stored import Request, StoredImage
+from greycard.files.metadata import exif
+from greycard.files.metadata.carried import Metadata, bare_exif
 
 DEFAULT_QUALITY = 92
 
@@ -34,7 +34,7 @@ def _still(data: bytes) -> np.ndarray:
     return opencv.swap_red_and_blue(pixels)
 
 
-def read(path: Path, request: Request) -> Picture:
+def read(path: Path, request: Request) -> StoredImage:
     data = path.read_bytes()
     found = _chunks(data)
     metadata = Metadata(bare_exif(found.get(b"EXIF")), found.get(b"XMP ", b""), icc=found.get(b"ICCP", b""))
@@ -43,19 +43,19 @@ def read(path: Path, request: Request) -> Picture:
         pixels = vips.pixels_of(image) if b"ANMF" in found else _still(data)
         first, *rest = np.split(pixels, image.height // image.get_page_height())
         timing = {"duration": vips.field(image, "delay"), "loop": vips.field(image, "loop", 0)}
-    return Picture(
+    return StoredImage(
         first,
         "webp",
         metadata=metadata,
         orientation=exif.orientation(metadata.tags),
         lossless=b"VP8 " not in found,
-        frames=tuple(Picture(frame, "webp") for frame in rest),
+        frames=tuple(StoredImage(frame, "webp") for frame in rest),
         native=timing if rest else None,
         native_names=("the further frames of the animation",) if rest else (),
     )
 
 
-def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
+def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
     lossless = picture.lossless and quality is None
     if picture.frames:
         _write_animation(picture, path, lossless, quality or DEFAULT_QUALITY)
@@ -66,7 +66,7 @@ def write(picture: Picture, path: Path, quality: int | None) -> list[str]:
     return ["IPTC"] if picture.metadata.iptc else []
 
 
-def _write_animation(picture: Picture, path: Path, lossless: bool, quality: int) -> None:
+def _write_animation(picture: StoredImage, path: Path, lossless: bool, quality: int) -> None:
     from PIL import Image
 
     first, *rest = (Image.fromarray(frame.pixels) for frame in (picture, *picture.frames))

@@ -7,8 +7,8 @@ from greycard.colorimetry.chroma import as_white
 from greycard.colorimetry.curves import SRGB_CURVE
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import D65_XYZ, SRGB, Space
-from greycard.files import icc
-from greycard.files.picture import strips
+from greycard.files.formats.stored import strips
+from greycard.files.metadata import icc
 from greycard.files.raw.dng import Calibration
 
 # Meters put middle grey at about a tenth of the clip level, and cameras show it at a fifth of white.

@@ -8,8 +8,8 @@ import numpy as np
 from greycard.colorimetry.spaces import D65_XYZ, xy_from_xyz, xyz_from_xy
 from greycard.colorimetry.temperature import temperature_from_xy
 from greycard.errors import GreycardError
-from greycard.files.ifd import Directory
-from greycard.files.picture import strips
+from greycard.files.formats.stored import strips
+from greycard.files.metadata.ifd import Directory
 
 VERSION = 50706
 _KIND, _WIDTH, _HEIGHT, _MODEL, _CHILDREN = 254, 256, 257, 262, 330

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from greycard.files import exif
-from greycard.files.ifd import ASCII, RATIONAL, Buffer, Directory, Field, Tree
-from greycard.files.metadata import Metadata
+from greycard.files.metadata import exif
+from greycard.files.metadata.carried import Metadata
+from greycard.files.metadata.ifd import ASCII, RATIONAL, Buffer, Directory, Field, Tree
 
 _SEARCHED = 1 << 17
 _EXPOSURE_TIME, _F_NUMBER, _ISO, _FOCAL_LENGTH, _MOSAIC = 33434, 33437, 34855, 37386, 41730

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from greycard.files.picture import strips
+from greycard.files.formats.stored import strips
 
 _CLIP_MARGIN = 0.985  # Noise spreads the values of saturated sites a little.
 _LOWEST_CLIP = 0.2  # Of the nominal level: 12 bits of data, stated as 14.

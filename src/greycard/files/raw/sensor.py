@@ -17,10 +17,10 @@ import rawpy
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import D65_XYZ, REFERENCE_FROM_XYZ, SRGB, UNKNOWN_SENSOR, Space
 from greycard.errors import GreycardError
-from greycard.files import exif
 from greycard.files.camera import Camera
-from greycard.files.ifd import Buffer, Directory
-from greycard.files.picture import Request, reduced, upright
+from greycard.files.formats.stored import Request, reduced, upright
+from greycard.files.metadata import exif
+from greycard.files.metadata.ifd import Buffer, Directory
 from greycard.files.raw import dng
 from greycard.files.raw.metadata import read_metadata
 from greycard.files.raw.mosaic import Mosaic, clip_level, preview
@@ -244,6 +244,7 @@ class Sensor:
             self.space,
             full_size=size,
             as_shot=self.as_shot,
+            raw_file=True,
             captured_at=exif.captured_at(self.metadata.tags),
             camera_name=exif.camera_name(self.metadata.tags),
             monochrome=self.monochrome,

@@ -1,0 +1,63 @@
+"""Lightroom and Camera Raw: Temperature and Tint in an XMP sidecar."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from greycard import data
+from greycard.errors import GreycardError
+from greycard.files.editors.edit import HAND_SET, Edit, beyond_range, existing_spelling
+from greycard.files.editors.xmp import Packet
+
+CRS = "http://ns.adobe.com/camera-raw-settings/1.0/"
+_PHOTOSHOP = "http://ns.adobe.com/photoshop/1.0/"
+_VERSIONS = {"Version": "15.4", "ProcessVersion": "15.4"}
+
+
+def temperature_and_tint(xyz: np.ndarray) -> tuple[float, float]:
+    """Return Adobe's numbers for a light: Robertson's temperature, and 3000 times the distance along his isotherm."""
+    mired, u, v, slope = data.load("editors")["isotherms"].T
+    offsets = np.array([4 * xyz[0], 6 * xyz[1]]) / (xyz @ [1, 15, 3]) - np.column_stack([u, v])
+    along = np.column_stack([np.ones_like(slope), slope]) / np.hypot(1, slope)[:, None]
+    past = offsets[:, 1] * along[:, 0] - offsets[:, 0] * along[:, 1]
+    upper = next((n for n in range(1, len(past)) if past[n] <= 0), len(past) - 1)
+    share = float(np.clip(past[upper - 1] / (past[upper - 1] - past[upper]), 0, 1))
+    weights, pair = np.array([1 - share, share]), slice(upper - 1, upper + 1)
+    direction = weights @ along[pair]
+    tint = -3000 * (weights @ offsets[pair]) @ direction / np.linalg.norm(direction)
+    return 1e6 / max(float(weights @ mired[pair]), 1.0), float(tint)
+
+
+def is_hand_set(packet: Packet) -> bool:
+    """Whether someone chose a preset, or numbers of their own."""
+    choice = packet.get(CRS, "WhiteBalance")
+    if choice is None:
+        return packet.get(CRS, "Temperature") is not None
+    return choice.lower() not in ("", "as shot", "auto")
+
+
+def _check_owner(packet: Packet, photo: Path) -> None:
+    """Refuse the sidecar of another raw file that has the same stem."""
+    suffix = (packet.get(_PHOTOSHOP, "SidecarForExtension") or "").lower()
+    if suffix.isalnum() and f".{suffix}" != photo.suffix.lower():
+        owner = existing_spelling(photo.with_suffix(f".{suffix}"))
+        if os.path.exists(owner):
+            raise GreycardError(f"belongs to {owner.name}")
+
+
+def edit(old: bytes, xyz: np.ndarray, photo: Path, *, overwrite: bool = False) -> Edit:
+    """Set the balance for the light `xyz` in the sidecar of `photo`."""
+    kelvin, tint = temperature_and_tint(xyz)
+    notes = beyond_range("Lightroom", not (2000 <= kelvin <= 50000 and abs(tint) <= 150))
+    kelvin, tint = round(min(max(kelvin, 2000), 50000)), round(min(max(tint, -150), 150))
+    values = {"WhiteBalance": "Custom", "Temperature": str(kelvin), "Tint": f"{tint:+}" if tint else "0"}
+    setting, packet = f"{kelvin} K, tint {values['Tint']}", Packet(old)
+    _check_owner(packet, photo)
+    if all(packet.get(CRS, name) == value for name, value in values.items()):
+        return Edit(setting, old, notes=notes)
+    if is_hand_set(packet) and not overwrite:
+        return Edit(setting, why_kept=HAND_SET)
+    # Settings without a ProcessVersion are those of the oldest process: adding one would change how they look.
+    versions = {} if packet.has_any(CRS) else _VERSIONS
+    return Edit(setting, packet.updated(CRS, "crs", versions | values | {"HasSettings": "True"}), notes=notes)

@@ -1,0 +1,130 @@
+"""A rendered image as its file stores it, with all that is needed to write it again."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+
+from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.spaces import SRGB, Space
+from greycard.errors import GreycardError
+from greycard.files.metadata import exif
+from greycard.files.metadata.carried import Metadata
+
+if TYPE_CHECKING:
+    from greycard.files.metadata.icc_tables import TableProfile
+
+GREY_NOTE = "the image is grey, so it has no colour to balance"
+
+
+@dataclass(frozen=True, eq=False)
+class StoredImage:
+    """Stored pixels and their context.
+
+    Attributes:
+        pixels: (H, W, channels), not yet turned upright: grey or RGB, then alpha and any others.
+        format: The name of the module that read it.
+        space: What the values mean; with a `profile`, the space that it converts them to.
+        metadata: What every format can carry.
+        opaque: Whether the channel after the colours, if there is one, is something other than alpha.
+        orientation: The EXIF orientation that is still to be applied.
+        profile: A colour profile that no `Space` can express.
+        hdr: The name of an HDR transfer curve that the file declares.
+        lossless: Whether the file was compressed without loss.
+        bits: The bits in use at the top of each 16-bit value, where they are fewer.
+        frames: Further pictures that take the same correction.
+        native: What only a file of the same format can take over.
+        native_names: Names of what `frames` and `native` hold, for the note when they are lost.
+        left_out: Names of what the file holds and no output will.
+        notes: What the user should know about how the file was read.
+    """
+
+    pixels: np.ndarray
+    format: str
+    space: Space = SRGB
+    metadata: Metadata = field(default_factory=Metadata)
+    opaque: bool = False
+    orientation: int = 1
+    profile: "TableProfile | None" = None
+    hdr: str | None = None
+    lossless: bool = True
+    bits: int | None = None
+    frames: tuple["StoredImage", ...] = ()
+    native: Any = None
+    native_names: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def monochrome(self) -> bool:
+        return self.pixels.shape[2] < 3
+
+    def photo(self, long_side: int | None = None) -> Photo:
+        """Return the upright photo, reduced by a power of two to no less than `long_side`."""
+        pixels = reduced(self.pixels, long_side)
+        height, width = self.pixels.shape[:2]
+        whole = pixels.shape[:2] == (height, width)
+        pixels = as_colour(pixels)[..., : 3 if self.opaque else 4]
+        return Photo(
+            upright(self.profile.to_working(pixels) if self.profile else pixels, self.orientation),
+            self.space,
+            full_size=None if whole else (width, height) if self.orientation > 4 else (height, width),
+            captured_at=exif.captured_at(self.metadata.tags),
+            camera_name=exif.camera_name(self.metadata.tags),
+            monochrome=self.monochrome,
+            notes=(*self.notes, GREY_NOTE) if self.monochrome else self.notes,
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to read a file: at most `max_megapixels`; with `long_side`, the first frame will do."""
+
+    max_megapixels: float
+    long_side: int | None = None
+
+    def check_size(self, height: int, width: int) -> None:
+        if height * width > self.max_megapixels * 1e6:
+            raise GreycardError(
+                f"has {height * width / 1e6:.4g} megapixels ({width} x {height}), over the limit of "
+                f"{self.max_megapixels:g}; --max-megapixels raises it"
+            )
+
+
+def reduction(size: tuple[int, ...], long_side: int | None) -> int:
+    """Return the largest power of two by which `size` can be divided and keep `long_side`."""
+    return 1 << max(0, (max(size[:2]) // long_side).bit_length() - 1) if long_side else 1
+
+
+def reduced(pixels: np.ndarray, long_side: int | None) -> np.ndarray:
+    """Shrink (H, W, channels) by `reduction`. A mean of 16 samples stands for each block."""
+    factor = reduction(pixels.shape, long_side)
+    if factor == 1:
+        return pixels
+    height, width = (math.ceil(length / factor) for length in pixels.shape[:2])
+    if pixels.dtype == np.float16 or pixels.shape[2] > 4:  # OpenCV resizes neither.
+        step = max(factor // 4, 1)
+        pixels = pixels[::step, ::step, :4].astype(np.float32 if pixels.dtype == np.float16 else pixels.dtype)
+    if factor > 4:
+        pixels = cv2.resize(pixels, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA).reshape(height, width, -1)
+
+
+def as_colour(pixels: np.ndarray) -> np.ndarray:
+    """Repeat the grey of (H, W, 1 or 2) pixels three times; others are returned as they are."""
+    return pixels[..., [0, 0, 0, 1][: pixels.shape[2] + 2]] if pixels.shape[2] < 3 else pixels
+
+
+def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Return a view of (H, W, channels) pixels, turned as an EXIF orientation asks."""
+    if orientation > 4:
+        pixels = pixels.swapaxes(0, 1)
+    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+
+
+def strips(pixels: np.ndarray, size: int = 1 << 17) -> list[slice]:
+    """Split the rows of an image into runs of about `size` pixels."""
+    rows = max(1, size // pixels.shape[1])
+    return [slice(top, top + rows) for top in range(0, len(pixels), rows)]

@@ -1,0 +1,1 @@
+"""Tables of text: responses, sensitivities, ground truth and results."""

@@ -1,0 +1,100 @@
+"""Decoding a video file, and noticing when it is damaged."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.stream import Disposition
+
+from greycard.colorimetry.spaces import Space, as_space
+from greycard.errors import FileError, GreycardError
+from greycard.files.video.frames import space_of
+
+# A playlist under a video's name would make FFmpeg open other files and addresses.
+_OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts", "protocol_whitelist": "file"}
+_MISSING_END_S = 0.5
+
+
+class VideoReader:
+    """An open file. `stream` is its picture."""
+
+    def __init__(self, path: Path, container: av.container.InputContainer, threads: int | None) -> None:
+        self.path, self.container = path, container
+        pictures = [stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition]
+        if not pictures:
+            raise FileError(path, "holds no video")
+        self.stream = pictures[0]
+        if self.stream.codec_context is None:
+            raise FileError(path, "its video codec cannot be decoded")
+        self.stream.thread_type, self.stream.thread_count = "AUTO", threads or 0
+
+    def contents(self) -> Iterator[av.VideoFrame | av.Packet]:
+        """Yield the picture's frames, each with a rising timestamp, and the packets of the other streams."""
+        assert self.stream.time_base is not None
+        step = max(round(1 / (self.stream.guessed_rate or 25) / self.stream.time_base), 1)
+        last_pts, end_s, delay = None, 0.0, 0
+        try:
+            for packet in self.container.demux():
+                if packet.pts is not None or packet.dts is not None:
+                    end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+                    end_s = max(end_s, float(end * packet.time_base))
+                if packet.is_corrupt:
+                    raise self._damage(last_pts, "data is missing")
+                if packet.stream.index != self.stream.index:
+                    if packet.size:
+                        yield packet
+                    continue
+                for frame in self.stream.decode(packet):
+                    if frame.is_corrupt:
+                        raise self._damage(last_pts, "a frame is incomplete")
+                    if self.container.format.name == "avi":  # It stores the order of decoding only.
+                        delay = (frame.dts or 0) if last_pts is None else delay
+                        frame.pts = None if frame.dts is None else frame.dts - delay
+                    if frame.pts is None or (last_pts is not None and frame.pts <= last_pts):
+                        frame.pts = 0 if last_pts is None else last_pts + step
+                    last_pts, frame.time_base = frame.pts, self.stream.time_base
+                    yield frame
+        except av.FFmpegError as error:
+            raise self._damage(last_pts, error.strerror or "it cannot be decoded") from error
+        if last_pts is None:
+            raise FileError(self.path, "holds no frame that can be decoded")
+        if self._cut_short(end_s):
+            raise self._damage(last_pts, "the file ends early")
+
+    def frames(self) -> Iterator[av.VideoFrame]:
+        return (item for item in self.contents() if isinstance(item, av.VideoFrame))
+
+    def space(self, frame: av.VideoFrame, given: Space | str | None = None) -> Space:
+        """Return the space of one of the frames, which `given` overrides."""
+        if given is not None:
+            return as_space(given)
+        try:
+            return space_of(frame)
+        except GreycardError as error:
+            raise FileError(self.path, str(error)) from error
+
+    def _cut_short(self, end_s: float) -> bool:
+        index = self.stream.index_entries
+        if len(index) and index[len(index) - 1].pos + index[len(index) - 1].size > self.path.stat().st_size:
+            return True
+        fully_indexed = self.container.format.name.startswith("mov")
+        return not fully_indexed and end_s < (self.container.duration or 0) / av.time_base - _MISSING_END_S
+
+    def _damage(self, pts: int | None, cause: str) -> FileError:
+        return FileError(self.path, f"damaged after {float((pts or 0) * (self.stream.time_base or 0)):.2f} s: {cause}")
+
+
+@contextmanager
+def open_video(path: Path, *, threads: int | None = None, max_megapixels: float = 500) -> Iterator[VideoReader]:
+    try:
+        container = av.open(str(path.absolute()), container_options=_OPTIONS, metadata_errors="surrogateescape")
+    except av.FFmpegError as error:
+        cause = error.strerror if isinstance(error, OSError) else None
+        raise FileError(path, cause or "not a video that can be read; it may be damaged or incomplete") from error
+    with container:
+        reader = VideoReader(path, container, threads)
+        megapixels = reader.stream.width * reader.stream.height / 1e6
+        if megapixels > max_megapixels:
+            raise FileError(path, f"its frames have {megapixels:.1f} megapixels; the limit is {max_megapixels:g}")
+        yield reader

@@ -1,0 +1,1 @@
+"""Sources of knowledge about the light. Each gives log-likelihoods."""

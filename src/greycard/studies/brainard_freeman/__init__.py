@@ -1,0 +1,1 @@
+"""The experiments of Brainard and Freeman's paper."""

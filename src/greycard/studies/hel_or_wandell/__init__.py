@@ -1,0 +1,1 @@
+"""The experiments of Hel-Or and Wandell's paper."""

@@ -1,0 +1,134 @@
+"""Hel-Or and Wandell, "Object-Based Illumination Classification": the distances, the experiments and the figures."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import cycle, repeat
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import binomtest
+
+from greycard.files.atomic import atomic_path, check_free
+from greycard.inference import clusters
+from greycard.inference.clusters import BRIGHTEST_SHARE, Cluster, brightest, cluster_distance, sensor_outputs
+from greycard.studies.hel_or_wandell import scene
+from greycard.studies.hel_or_wandell.figures import FIGURES
+from greycard.studies.plots import save_figure
+
+TRIALS = 1000
+LIGHT_NOISE = 0.1  # The SD in each band, as a share of the light's mean.
+MODES = ("All pixels", "Brightest 30%", "Plain votes", "Skin pixels", "Weighted votes")
+
+_SUBSTITUTES = f"""\
+Substituted, as the paper's data are not available:
+- Skin: the clusters come from the prior fitted to ISSA, all tones alike, in place of Wyszecki and Stiles's curves.
+- Images: one sRGB portrait, each pixel given a smooth spectrum of its colour, seen by the DCS-200's curves.
+  Skin is sampled automatically. Exposure is unknown, so pixels are scaled to each cluster's brightness.
+- Backdrop: how well all pixels do depends on the picture, so each table is also run with a random Munsell colour
+  on the backdrop in each trial.
+- Table 1: the paper names neither its lights nor its noise. Here they are {", ".join(scene.FOUR_LIGHTS)},
+  with an SD of {LIGHT_NOISE:.0%} of the light's mean in each 10 nm band.
+- Table 2: simulated, in place of 12 real photos. The face takes each of Vrhel's 30 measured skins,
+  under each of {", ".join(scene.EIGHT_LIGHTS)}, with the same noise.
+  The intervals are for these skins and this portrait.
+- The paper gives no scale for its lights, no measure of brightness and no weights for its votes. Here brightness is
+  the sum of the sensor outputs, and objects hold {clusters.OBJECT_SHARE_OF_VOTES:.0%} of the votes.
+"""
+
+
+def distance_a_to_c(surfaces: np.ndarray, share: float = 1.0, *, equal_peaks: bool = True) -> float:
+    """Return d between lights A and C in the plane of R and B, for the brightest (or darkest, if negative) share."""
+    spectra = scene.lights("A", "C")
+    if not equal_peaks:
+        spectra /= spectra[:, scene.BANDS_NM == 560]
+    first, second = brightest(sensor_outputs(spectra, surfaces, scene.camera())[..., ::2], share)
+    return float(cluster_distance(Cluster.of(first), Cluster.of(second)))
+
+
+def _classifier(spectra: np.ndarray) -> Callable[[np.ndarray, np.ndarray], list[np.intp]]:
+    """Return a function from all pixels and skin pixels to the light that each of MODES picks."""
+    outputs = sensor_outputs(spectra, scene.munsell(), scene.camera())
+    every, bright, skin = Cluster.of(outputs), Cluster.of(brightest(outputs)), scene.clusters_of(scene.skin(), spectra)
+    return lambda pixels, skin_pixels: [
+        clusters.distances(pixels, every).argmin(),
+        clusters.distances(brightest(pixels), bright).argmin(),
+        clusters.votes(pixels, every).argmax(),
+        clusters.distances(skin_pixels, skin).argmin(),
+        clusters.weighted_votes(pixels, every, [(skin_pixels, skin)]).argmax(),
+    ]
+
+
+def hits(
+    names: Sequence[str], portraits: Iterable[scene.Portrait], repaint: bool, rng: np.random.Generator
+) -> np.ndarray:
+    """Light each portrait by one of the named lights in turn. Returns (trials, modes) whether each mode was right."""
+    spectra, paints, outcomes = scene.lights(*names), scene.munsell(), []
+    picks = _classifier(spectra)
+    for truth, portrait in zip(cycle(range(len(names))), portraits):
+        light = np.maximum(rng.normal(spectra[truth], LIGHT_NOISE * spectra[truth].mean()), 0)
+        outcomes.append(np.equal(picks(*portrait.seen(light, rng.choice(paints) if repaint else None)), truth))
+    return np.array(outcomes)
+
+
+def _one_face(trials: int) -> Iterator[scene.Portrait]:
+    return repeat(scene.portrait(), trials)
+
+
+def _many_faces(trials: int) -> Iterator[scene.Portrait]:
+    skins = scene.measured_skin()
+    for skin, count in zip(skins, np.bincount(np.arange(trials) % len(skins)), strict=False):
+        yield from [scene.portrait().with_skin(skin)] * count
+
+
+def _with_interval(hits: np.ndarray) -> str:
+    low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
+    return f"{hits.mean():.1%} ({low:.1%} to {high:.1%})"
+
+
+def _table(title: str, header: list[str], rows: Iterable[Iterable[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join([f"{title}\n", *(f"| {' | '.join(cells)} |" for cells in lines), ""])
+
+
+def tables(trials: int = TRIALS) -> str:
+    """Return our figures beside the paper's, as Markdown."""
+    subsets = [
+        ("Munsell, all", "1.79", scene.munsell(), 1.0),
+        ("Munsell, brightest 30%", "5.57", scene.munsell(), BRIGHTEST_SHARE),
+        ("Munsell, darkest 30%", "1.41", scene.munsell(), -BRIGHTEST_SHARE),
+        ("Skin", "larger than Munsell's", scene.skin(), 1.0),
+    ]
+    distances = [
+        [name, paper, *(f"{distance_a_to_c(surfaces, share, equal_peaks=peaks):.2f}" for peaks in (True, False))]
+        for name, paper, surfaces, share in subsets
+    ]
+    header = ["Surfaces", "Paper", "Ours, equal peaks", "Ours, equal at 560 nm"]
+    parts = [_table("Figures 2 and 6: the distance d between lights A and C", header, distances)]
+    rng = np.random.default_rng(0)
+    for title, paper, names, portraits in (
+        ("Table 1: one face, four noisy lights", ("26/40", "37/40"), scene.FOUR_LIGHTS, _one_face),
+        ("Table 2: many faces, eight noisy lights", ("7/12", "11/12"), scene.EIGHT_LIGHTS, _many_faces),
+    ):
+        published = dict(zip(("All pixels", "Skin pixels"), paper, strict=True))
+        columns = [hits(names, portraits(trials), repaint, rng).T for repaint in (True, False)]
+        rows = [
+            [mode, published.get(mode, ""), *map(_with_interval, each)]
+            for mode, *each in zip(MODES, *columns, strict=True)
+        ]
+        header = ["Mode", "Paper", "Ours, any backdrop", "Ours, the portrait's pale backdrop"]
+        parts.append(_table(f"{title} (hits in {trials} trials, with 95% intervals)", header, rows))
+    return "\n".join([*parts, _SUBSTITUTES])
+
+
+def reproduce(folder: Path, *, overwrite: bool = False) -> str:
+    """Write Figures 1, 2 and 4 to 10 and the tables into `folder`, and return the tables' text."""
+    pictures, report = (
+        {folder / f"figure-{number}.png": draw for number, draw in FIGURES.items()},
+        folder / "results.md",
+    )
+    check_free(*pictures, report, overwrite=overwrite)
+    for path, draw in pictures.items():
+        save_figure(draw(), path, overwrite=overwrite)
+    text = tables()
+    with atomic_path(report, overwrite=overwrite) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+    return text

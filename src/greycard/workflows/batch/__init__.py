@@ -1,0 +1,1 @@
+"""Many files: finding inputs, planning outputs, and running the work."""

@@ -1,0 +1,94 @@
+"""The one way from a photo to its correction: evidence, a belief, a decision."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from greycard.colorimetry.adaptation import adjusted_white
+from greycard.colorimetry.chroma import as_white, uv_from_white, white_from_uv
+from greycard.colorimetry.correction import Correction
+from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.spaces import xyz_from_xy
+from greycard.colorimetry.temperature import xy_from_temperature
+from greycard.inference.belief import Basis, Belief
+from greycard.inference.classic import CLASSIC_METHODS
+from greycard.inference.decision import decide
+from greycard.inference.estimate import Estimate
+from greycard.inference.evidence.gaussian import gaussian_posterior
+from greycard.inference.evidence.scene import scene_posterior, scene_prior
+from greycard.inference.thumbnail import thumbnail
+from greycard.notes import Note, Topic, merged
+from greycard.workflows.inputs import mask_for
+from greycard.workflows.options import Options
+
+
+def believe(photo: Photo, options: Options) -> Belief:
+    """Gather all the evidence that one photo holds of its light."""
+    belief = Belief(scene_prior(photo.space), photo.space, Basis.NO_COLOUR, notes=photo.notes, as_shot=photo.as_shot)
+    if photo.monochrome:
+        return belief
+    mask = mask_for(photo, options)
+    scene = gaussian_posterior if options.method == "gaussian" else scene_posterior
+    posterior = scene(thumbnail(photo, mask), photo.space)
+    belief = replace(belief, posterior=posterior, basis=Basis.PICTURE if posterior.evidence else Basis.NOTHING)
+    if options.faces or options.regions:
+        from greycard.inference.evidence.known import add_known_objects
+
+        belief = add_known_objects(
+            belief,
+            photo,
+            faces=options.faces,
+            regions=options.regions,
+            mask=mask,
+            face_model=options.face_model,
+            scene=scene,
+        )
+    return belief.add(*options.evidence)
+
+
+def conclude(belief: Belief, options: Options) -> Estimate:
+    """Make the one decision about a belief: a photo's own, or one pooled over a shoot or a shot."""
+    light_uv = None
+    if options.lights is not None:
+        from greycard.inference.combine.known_lights import likeliest
+
+        belief, light_uv = likeliest(belief, options.lights)
+    if light_uv is None and options.loss is not None:
+        from greycard.spectral.losses import best_estimate
+
+        light_uv = best_estimate(*belief.posterior.support, options.loss)
+    return decide(belief, options.intent, light_uv)
+
+
+def light_of(photo: Photo, options: Options) -> Estimate:
+    """Return the light to remove from `photo`, in its own space: the one in `options`, or else its own."""
+    if options.light is not None:
+        return given_light(photo, options.light)
+    if not options.is_baseline or photo.monochrome:
+        return conclude(believe(photo, options), options)
+    rgb = CLASSIC_METHODS[options.method](thumbnail(photo, mask_for(photo, options)))
+    unchanged = Estimate(np.ones(3), photo.space, notes=photo.notes, as_shot=photo.as_shot)
+    if rgb.max() > 0:
+        return replace(unchanged, white=as_white(rgb))
+    notes = (*photo.notes, Note(Topic.NOTHING_SHOWN, "this method found nothing to measure"))
+    return replace(unchanged, needs_review=True, notes=notes, basis=Basis.NOTHING)
+
+
+def given_light(photo: Photo, light: Estimate | np.ndarray) -> Estimate:
+    """Express in the photo's space an `Estimate` of any image, (3,) linear RGB, or a temperature in kelvin."""
+    space = photo.space
+    if isinstance(light, Estimate):
+        white = white_from_uv(uv_from_white(light.white, light.space), space)
+        wanted_uv = light.wanted_uv * photo.raw_file
+        notes = merged(light.notes, photo.notes)
+        return replace(light, white=white, space=space, notes=notes, as_shot=photo.as_shot, wanted_uv=wanted_uv)
+    if light.shape == ():
+        light = as_white(np.linalg.solve(space.xyz_from_rgb, xyz_from_xy(xy_from_temperature(float(light)))))
+    return Estimate(light / light[1], space, notes=photo.notes, as_shot=photo.as_shot, basis=Basis.MEASUREMENT)
+
+
+def correction_for(light: Estimate, options: Options) -> Correction:
+    """Return the correction that removes `light`, in its space, to the user's taste."""
+    warmth_mired = 0 if light.basis is Basis.NO_COLOUR else options.warmth_mired
+    white = adjusted_white(light.removed, light.space, options.strength, warmth_mired, light.as_shot)
+    return Correction(white, light.space)

@@ -1,0 +1,1 @@
+"""Recovering spectra from responses and photos."""

@@ -1,0 +1,129 @@
+import base64
+import io
+import json
+import re
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from html.parser import HTMLParser
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+import greycard
+from greycard.app.review import write_review
+from greycard.app.review_page import Card, page
+from greycard.app.review_plot import doubt_outline, position
+from greycard.colorimetry.chroma import white_from_uv
+from greycard.colorimetry.spaces import SRGB
+from greycard.inference.combine.pooling import Normal
+from greycard.inference.posterior import RENDERED_GRID
+from greycard.workflows.batch.files import Result
+from greycard.workflows.shoot import GroupEstimate
+
+HOSTILE = "<img src=x onerror=alert(1)>\"'&amp;<script>{0}.jpg"
+
+
+class Tags(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.names = [], []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        if self.tags and self.tags[-1][0] == "h3":
+            self.names.append(data)
+
+    def sources(self):
+        return [attributes["src"] for _, attributes in self.tags if "src" in attributes]
+
+
+def card(name, radius_deg=2.0, group=1):
+    light = GroupEstimate(np.ones(3), SRGB, radius_deg, radius_deg > 5, group=group)
+    jpeg = cv2.imencode(".jpg", np.full((8, 8, 3), 128, np.uint8))[1].tobytes()
+    return Card(Result(name, light), name, jpeg, jpeg)
+
+
+def test_the_page_shows_before_after_and_faces(run, tmp_path, astronaut):
+    warm = (astronaut * np.array([1, 0.85, 0.6])).astype(np.uint8)
+    Image.fromarray(warm).save(tmp_path / "a.png")
+    target = tmp_path / "review.html"
+    assert run("review", tmp_path, "-o", target)[0] == 0
+    tags = Tags(target.read_text())
+    before, after = (np.asarray(Image.open(io.BytesIO(base64.b64decode(s.split(",")[1])))) for s in tags.sources())
+    assert np.abs(before.mean(axis=(0, 1)) - warm.mean(axis=(0, 1))).max() < 1.5
+    assert np.abs(after.mean(axis=(0, 1)) - greycard.balance(warm).mean(axis=(0, 1))).max() < 1.5
+    boxes = [
+        tuple(int(a[key]) for key in ("x", "y", "width", "height"))
+        for tag, a in tags.tags
+        if tag == "rect" and "x" in a
+    ]
+    assert boxes == list(greycard.estimate(tmp_path / "a.png").faces) != []
+    target.write_text("kept")
+    assert (run("review", tmp_path, "-o", target)[0], target.read_text()) == (1, "kept")
+
+
+def test_names_stay_text_and_groups_and_failures_are_listed(tmp_path, astronaut):
+    for name in (HOSTILE, "b.jpg"):
+        Image.fromarray(astronaut[::8, ::8]).save(tmp_path / name)
+    (tmp_path / "<b>broken.jpg").write_text("no picture")
+    with ThreadPoolExecutor(1) as pool:
+        results = write_review(tmp_path, tmp_path / "review.html", match=True, executor=pool)
+    text = (tmp_path / "review.html").read_text()
+    tags = Tags(text)
+    assert [result.group for result in results] == [None, 1, 1]
+    assert tags.names == [HOSTILE, "b.jpg"]
+    assert [a["data-group"] for tag, a in tags.tags if tag in ("button", "article")] == ["1"] * 3
+    assert [source[:11] for source in tags.sources()] == ["data:image/"] * 4
+    assert "&lt;b&gt;broken.jpg" in text
+
+
+def test_the_most_doubtful_come_first():
+    cards = [card("sure", 1), card("doubtful", 6), card("lost", 12)]
+    assert Tags("".join(page(cards))).names == ["lost", "doubtful", "sure"]
+
+
+def test_the_outline_holds_nine_tenths_of_the_posterior(rng):
+    belief = Normal(np.array([0.1, -0.15]), np.array([[0.004, -0.003], [-0.003, 0.005]]))
+    outline = np.array(re.findall(r"\d+", doubt_outline(belief.posterior(RENDERED_GRID))), np.int32).reshape(-1, 2)
+    draws = white_from_uv(rng.multivariate_normal(belief.mean_uv, belief.covariance_uv, 1500), SRGB)
+    inside = [cv2.pointPolygonTest(outline, position(greycard.Estimate(white, SRGB)), False) >= 0 for white in draws]
+    assert np.mean(inside) == pytest.approx(0.9, abs=0.04)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_two_thousand_photos_in_a_browser(tmp_path):
+    cards = [card(HOSTILE)] + [card(f"{index}.jpg", group=1 + index % 4) for index in range(1999)]
+    (tmp_path / "review.html").write_text("".join(page(cards)))
+    (tmp_path / "driver.html").write_text("""<iframe src="review.html" width="1200" height="800"></iframe><script>
+    onload = () => {
+      const page = frames[0].document, search = page.querySelector("input");
+      const shown = () => page.querySelectorAll("article:not([hidden])").length;
+      const seen = [page.querySelector("h3").textContent, page.images.length, shown()];
+      page.querySelector("button[data-group='2']").click();
+      seen.push(shown());
+      search.value = "1997.JPG";
+      search.dispatchEvent(new Event("input"));
+      document.body.textContent = btoa(JSON.stringify([...seen, shown()]));
+    }</script>""")
+    options = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--allow-file-access-from-files",
+    ]
+    command = [
+        "chromium",
+        *options,
+        f"--user-data-dir={tmp_path}/profile",
+        "--dump-dom",
+        (tmp_path / "driver.html").as_uri(),
+    ]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    assert json.loads(base64.b64decode(re.search(r"<body>([^<]*)", dom)[1])) == [HOSTILE, 4000, 2000, 500, 1]

@@ -1,0 +1,114 @@
+import os
+import unicodedata
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from greycard.errors import GreycardError
+from greycard.workflows.batch.discover import Source, find_files, with_targets
+
+
+@pytest.fixture
+def make(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def touch(*names):
+        for name in names:
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(name)
+
+    return touch
+
+
+def plan(paths, output="out", format=None):
+    return {s.path: s.target or s.error for s in with_targets(find_files(paths, skip=output), output, format)}
+
+
+def test_folders_are_mirrored_without_sidecars_hidden_files_or_the_output(make):
+    make("in/B.JPG", "in/day 1/é.NEF", "in/day 1/é.xmp", "in/._B.JPG", "in/.cache/c.jpg", "in/@eaDir/d.jpg")
+    make("in/out/B.JPG", "in/notes.txt", "in/clip.MOV")
+    assert plan("in", "in/out") == {
+        "in/B.JPG": "in/out/B.JPG",
+        "in/clip.MOV": "in/out/clip.MOV",
+        "in/day 1/é.NEF": "in/out/day 1/é.jpg",
+    }
+
+
+def test_a_file_is_found_once_despite_repeats_and_looping_links(make):
+    make("in/real/a.jpg", "elsewhere/b.jpg")
+    os.symlink("..", "in/real/loop")
+    os.symlink("real", "in/alias")
+    os.symlink("../elsewhere", "in/linked")
+    found = find_files(["in", "in/real", "./in/real/a.jpg"])
+    assert [source.path for source in found] == ["in/real/a.jpg", "in/linked/b.jpg"]
+
+
+def test_a_shell_star_may_bring_sidecars(make):
+    make("a.CR2", "a.xmp")
+    assert [source.path for source in find_files(["a.CR2", "a.xmp"])] == ["a.CR2"]
+
+
+def test_what_cannot_be_read_is_named_with_its_cause(make):
+    make("empty/notes.txt")
+    os.mkfifo("pipe.jpg")
+    assert plan(["absent.jpg", "empty", "pipe.jpg"]) == {
+        "absent.jpg": "no such file or folder",
+        "empty": "the folder holds no photos",
+        "pipe.jpg": "not a regular file",
+    }
+
+
+def test_a_raw_and_its_jpeg_both_survive_and_the_jpeg_keeps_its_name(make):
+    make("in/IMG_1.CR2", "in/IMG_1.JPG")
+    assert plan("in") == {"in/IMG_1.CR2": "out/IMG_1_CR2.jpg", "in/IMG_1.JPG": "out/IMG_1.JPG"}
+
+
+def test_one_name_on_two_cards_is_told_apart_by_the_card(make):
+    make("card1/DCIM/a.jpg", "card2/DCIM/a.jpg")
+    expected = {"card1/DCIM/a.jpg": "out/DCIM/a_card1.jpg", "card2/DCIM/a.jpg": "out/DCIM/a_card2.jpg"}
+    assert plan(["card1", "card2"]) == plan(["card2", "card1"]) == expected
+
+
+def test_a_new_name_does_not_take_another_files(make):
+    make("in/a.jpg", "in/a.NEF", "in/a_NEF.jpg")
+    assert plan("in") == {"in/a.jpg": "out/a.jpg", "in/a.NEF": "out/a_NEF_2.jpg", "in/a_NEF.jpg": "out/a_NEF.jpg"}
+
+
+names = st.tuples(
+    st.sampled_from(["/x/", "/y/", "/X/", "/x/y/"]),
+    st.sampled_from(["a", "A", "a_2", "a_x", "a_NEF", "é", "e\u0301"]),
+    st.sampled_from([".jpg", ".JPG", ".NEF", ".png"]),
+)
+
+
+@given(st.lists(names, unique=True, max_size=25), st.sampled_from([None, "jpg"]))
+def test_targets_differ_on_any_file_system_and_ignore_order(parts, format):
+    sources = [Source("".join(part), len(part[0])) for part in parts]
+    planned = with_targets(sources, "/absent", format)
+    assert len({unicodedata.normalize("NFD", source.target).lower() for source in planned}) == len(sources)
+    assert with_targets(sources[::-1], "/absent", format) == planned[::-1]
+
+
+def test_no_input_is_a_target_even_by_another_name(make):
+    make("top/in/a.jpg", "top/in/in/a.jpg")
+    os.symlink("top", "alias")
+    assert "is an input" in plan("top/in/a.jpg", "alias/in")["top/in/a.jpg"]
+    upwards = plan("top/in", "top")
+    assert upwards["top/in/a.jpg"] == "top/a.jpg"
+    assert "is an input" in upwards["top/in/in/a.jpg"]
+
+
+def test_a_developed_raw_never_replaces_the_cameras_jpeg_beside_it(make):
+    make("a.NEF", "a.jpg")
+    assert "camera's own copy" in plan("a.NEF", ".")["a.NEF"]
+
+
+def test_an_output_named_like_a_file_takes_one_input(make):
+    make("a.jpg", "b.jpg", "plain")
+    assert plan("a.jpg", "fixed.png") == {"a.jpg": "fixed.png"}
+    with pytest.raises(GreycardError, match="one input"):
+        plan(["a.jpg", "b.jpg"], "fixed.png")
+    with pytest.raises(GreycardError, match="not a folder"):
+        plan("a.jpg", "plain")
