@@ -112,19 +112,13 @@ def detect_format(path: Path) -> str:
     raise FileError(path, "is not an image in a format that greycard reads")
 
 
-def chosen_space(path: Path, space: "Space | None", camera: "Space | None") -> "Space | None":
-    """Return the space that overrides the file's own, if any."""
-    from greycard.files.headers import is_linear_export
-
-    if camera is None:
-        return space
-    declared_raw = space is not None and not space.rendered
-    is_raw = path.suffix.lower() in RAW_SUFFIXES
-    return camera if is_raw or declared_raw or (space is None and is_linear_export(path)) else space
-
-
 def read_picture(
-    path: Path, *, space: "Space | None" = None, long_side: int | None = None, max_megapixels: float = MAX_MEGAPIXELS
+    path: Path,
+    *,
+    space: "Space | None" = None,
+    camera: "Space | None" = None,
+    long_side: int | None = None,
+    max_megapixels: float = MAX_MEGAPIXELS,
 ) -> "StoredImage":
     """Read a rendered image as it is stored; with `long_side`, only what a preview needs."""
     from greycard.files.formats.rendered import interpreted
@@ -132,7 +126,7 @@ def read_picture(
 
     module = importlib.import_module(f"greycard.files.formats.{detect_format(path)}")
     with blamed(path):
-        return interpreted(module.read(path, Request(max_megapixels, long_side)), space)
+        return interpreted(module.read(path, Request(max_megapixels, long_side)), space, camera)
 
 
 def read_photo(
@@ -155,13 +149,13 @@ def read_photo(
     from greycard.colorimetry.spaces import as_space
 
     path = Path(path)
-    given = chosen_space(path, None if space is None else as_space(space), camera)
+    given = None if space is None else as_space(space)
     if detect_format(path) == "raw":
         from greycard.files.raw.sensor import open_sensor
 
-        with open_sensor(path, given, max_megapixels) as sensor:
+        with open_sensor(path, camera or given, max_megapixels) as sensor:
             return sensor.photo(long_side)
-    picture = read_picture(path, space=given, long_side=long_side, max_megapixels=max_megapixels)
+    picture = read_picture(path, space=given, camera=camera, long_side=long_side, max_megapixels=max_megapixels)
     with blamed(path):
         return picture.photo(long_side)
 

@@ -87,17 +87,17 @@ def balanced_pixels(path: str | os.PathLike[str], options: Options) -> np.ndarra
 
 
 def _balanced(path: Path, options: Options, raw_dtype: np.dtype, threads: int | None) -> tuple[StoredImage, Estimate]:
-    given, max_megapixels = stills.chosen_space(path, options.space, options.camera), options.max_megapixels
+    space, camera, max_megapixels = options.space, options.camera, options.max_megapixels
     long_side = preview_side(options)
     if stills.detect_format(path) != "raw":
-        picture = stills.read_picture(path, space=given, max_megapixels=max_megapixels)
+        picture = stills.read_picture(path, space=space, camera=camera, max_megapixels=max_megapixels)
         preview = picture.photo(long_side)
         found = light_of(preview, options)
         return corrected(picture, correction_for(found, options), threads), found
 
     from greycard.files.raw.sensor import open_sensor
 
-    with open_sensor(path, given, max_megapixels) as sensor:
+    with open_sensor(path, camera or space, max_megapixels) as sensor:
         preview = sensor.photo(long_side)
         found = light_of(preview, options)
         white = np.ones(3) if sensor.monochrome else correction_for(found, options).white

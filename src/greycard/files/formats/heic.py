@@ -10,7 +10,7 @@ import numpy as np
 
 from greycard.errors import MissingExtraError
 from greycard.files.formats.stored import Request, StoredImage
-from greycard.files.metadata import icc
+from greycard.files.metadata import h273
 from greycard.files.metadata.carried import Metadata, bare_exif
 
 DEFAULT_QUALITY = 65
@@ -48,9 +48,9 @@ def read_container(path: Path, request: Request, format_name: str, decode: Calla
     return StoredImage(
         pixels.reshape(*pixels.shape[:2], -1),
         format_name,
-        icc.space_from_codes(codes.get("color_primaries", 2), transfer),
+        h273.space_from_codes(codes.get("color_primaries", 2), transfer),
         metadata.made_upright((height, width)),
-        hdr=icc.HDR_CURVES.get(transfer),
+        hdr=h273.HDR_CURVES.get(transfer),
         lossless=bool(_STORED_AS_RGB.search(data, 0, 1 << 16)),
         bits=info["bit_depth"] if pixels.itemsize > 1 else None,
         native=info.get("chroma"),

@@ -9,7 +9,7 @@ from greycard.colorimetry.spaces import LINEAR_SRGB, SRGB, Space, as_space
 from greycard.errors import GreycardError
 from greycard.files.formats.rendered import interpreted
 from greycard.files.formats.stored import StoredImage
-from greycard.files.metadata import exif, icc
+from greycard.files.metadata import exif, h273
 from greycard.files.metadata.carried import Metadata, bare_exif
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def photo_from_pillow(image: "PIL.Image.Image", space: Space | str | None = None
         _declared_space(image),
         metadata,
         orientation=orientation if orientation in range(1, 9) else 1,
-        hdr=icc.HDR_CURVES.get(codes.get("transfer_characteristics", 2)),
+        hdr=h273.HDR_CURVES.get(codes.get("transfer_characteristics", 2)),
     )
     if image.mode == "CMYK":
         from greycard.files.metadata.icc_tables import from_cmyk

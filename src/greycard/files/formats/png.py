@@ -11,12 +11,13 @@ from greycard.colorimetry.spaces import SRGB, Space
 from greycard.errors import GreycardError
 from greycard.files.formats import vips
 from greycard.files.formats.stored import Request, StoredImage
-from greycard.files.metadata import exif, icc
+from greycard.files.metadata import exif, h273, icc
 from greycard.files.metadata.carried import Metadata, bare_exif
 
 Chunk = tuple[bytes, bytes]
 
 _HEADER_END = 33
+_LINEAR = (100_000).to_bytes(4)
 _XMP_KEY, _IPTC_KEY = b"XML:com.adobe.xmp", b"Raw profile type iptc"
 _EXIF_KEYS = (b"Raw profile type exif", b"Raw profile type APP1")
 _TEXTS = (b"tEXt", b"zTXt", b"iTXt")
@@ -69,14 +70,14 @@ def declared_space(gamma: float | None, chromaticities: tuple[float, ...] | None
     """Return the space of a gAMA and a cHRM chunk. Writers put a gamma of 1/2.2 for sRGB's curve."""
     curve = SRGB_CURVE if not gamma or abs(gamma - 1 / 2.2) < 1e-3 else PowerCurve(1 / gamma)
     primaries = (
-        (*chromaticities[2:], *chromaticities[:2]) if chromaticities and any(chromaticities) else icc.SRGB_PRIMARIES
+        (*chromaticities[2:], *chromaticities[:2]) if chromaticities and any(chromaticities) else h273.SRGB_PRIMARIES
     )
     return icc.space_from_primaries("gAMA and cHRM", primaries, LINEAR if gamma == 1 else curve)
 
 
 def _space(found: dict[bytes, bytes]) -> Space:
     if len(found.get(b"cICP", b"")) == 4:
-        return icc.space_from_codes(*found[b"cICP"][:2])
+        return h273.space_from_codes(*found[b"cICP"][:2])
     if b"sRGB" in found or b"iCCP" in found:
         return SRGB
     chromaticities = tuple(number / 1e5 for number in struct.unpack(">8I", found.get(b"cHRM", bytes(32))))
@@ -119,8 +120,9 @@ def read(path: Path, request: Request) -> StoredImage:
         "png",
         _space(found),
         metadata,
+        untagged=found.keys().isdisjoint([b"sRGB", b"cICP", b"cHRM"]) and found.get(b"gAMA", _LINEAR) == _LINEAR,
         orientation=exif.orientation(metadata.tags),
-        hdr=icc.HDR_CURVES.get(int.from_bytes(found.get(b"cICP", b"")[1:2])),
+        hdr=h273.HDR_CURVES.get(int.from_bytes(found.get(b"cICP", b"")[1:2])),
         native=copied,
         native_names=("PNG text",) if any(map(_key, copied)) else (),
         left_out=tuple(name for kind, name in lost.items() if kind in found),

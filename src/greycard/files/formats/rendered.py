@@ -6,15 +6,24 @@ from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.spaces import ADOBE_RGB, SRGB, Space
 from greycard.errors import GreycardError
 from greycard.files.formats.stored import StoredImage
-from greycard.files.metadata import exif, icc
+from greycard.files.metadata import exif, h273, icc
 
 
-def interpreted(picture: StoredImage, space: Space | None = None) -> StoredImage:
-    """Settle the picture's space: the one given, its ICC profile, its format's own tags, or EXIF's mark."""
+def _is_linear_export(picture: StoredImage) -> bool:
+    """Whether it is as raw converters and data sets store sensor values: deep, and with no word of a colour space."""
+    metadata = picture.metadata
+    marked = metadata.icc or exif.marks_srgb(metadata.tags) or exif.marks_adobe_rgb(metadata.tags)
+    return picture.untagged and picture.pixels.itemsize > 1 and not (marked or picture.monochrome)
+
+
+def interpreted(picture: StoredImage, space: Space | None = None, camera: Space | None = None) -> StoredImage:
+    """Settle the space: the one given, `camera` for sensor values, the ICC profile, the format's tags, or EXIF's."""
+    if camera is not None and (_is_linear_export(picture) if space is None else not space.rendered):
+        space = camera
     if space is not None:
         return replace(picture, space=space)
     profile = picture.metadata.icc
-    if hdr := picture.hdr or icc.hdr_curve(profile):
+    if hdr := picture.hdr or h273.hdr_curve(profile):
         raise GreycardError(f"is HDR with the {hdr} curve, which greycard does not correct; export it as SDR or as EXR")
     if picture.monochrome:
         return picture

@@ -12,11 +12,12 @@ from greycard.colorimetry.spaces import SRGB, Space
 from greycard.errors import GreycardError
 from greycard.files.metadata import exif
 from greycard.files.metadata.carried import Metadata
+from greycard.notes import Note, Topic
 
 if TYPE_CHECKING:
     from greycard.files.metadata.icc_tables import TableProfile
 
-GREY_NOTE = "the image is grey, so it has no colour to balance"
+GREY_NOTE = Note(Topic.NOTHING_SHOWN, "the image is grey, so it has no colour to balance")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class StoredImage:
         format: The name of the module that read it.
         space: What the values mean; with a `profile`, the space that it converts them to.
         metadata: What every format can carry.
+        untagged: Whether it is plain RGB in a format for sensor values, and none of that format's tags names a space.
         opaque: Whether the channel after the colours, if there is one, is something other than alpha.
         orientation: The EXIF orientation that is still to be applied.
         profile: A colour profile that no `Space` can express.
@@ -45,6 +47,7 @@ class StoredImage:
     format: str
     space: Space = SRGB
     metadata: Metadata = field(default_factory=Metadata)
+    untagged: bool = False
     opaque: bool = False
     orientation: int = 1
     profile: "TableProfile | None" = None
@@ -71,6 +74,7 @@ class StoredImage:
             upright(self.profile.to_working(pixels) if self.profile else pixels, self.orientation),
             self.space,
             full_size=None if whole else (width, height) if self.orientation > 4 else (height, width),
+            balance_mode=exif.balance_mode(self.metadata.tags),
             captured_at=exif.captured_at(self.metadata.tags),
             camera_name=exif.camera_name(self.metadata.tags),
             monochrome=self.monochrome,

@@ -86,6 +86,7 @@ def read(path: Path, request: Request) -> StoredImage:
         request.check_size(tags.integer(_HEIGHT) * pages, tags.integer(_WIDTH))
         metadata, compression = Metadata.from_tiff(tags), tags.integer(_COMPRESSION, 1)
         kept = {tag: tags.field(tag) for tag in _GEOTIFF if tag in tags}
+        is_rgb = tags.integer(_MODEL) == _RGB
         extra = tags.numbers(_EXTRA_SAMPLES)
         opaque = len(extra) > 0 and extra[0] == 0
         if opaque and tags.integer(_MODEL) == _RGB:  # libvips would call any extra channel alpha.
@@ -97,6 +98,7 @@ def read(path: Path, request: Request) -> StoredImage:
         "tiff",
         LINEAR_SRGB if pixels.dtype.kind == "f" else SRGB,
         metadata,
+        untagged=is_rgb,
         opaque=opaque,
         orientation=exif.orientation(metadata.tags),
         lossless=compression not in _LOSSY,

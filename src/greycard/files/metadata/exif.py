@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Collection
 from datetime import datetime
+from typing import Literal
 
 from greycard.files.metadata.ifd import SHORT, Directory, Field, Layout, Tree, serialise
 
@@ -10,6 +11,7 @@ MAKE, MODEL, ORIENTATION, MODIFIED = 271, 272, 274, 306
 WHITE_POINT, PRIMARIES = 318, 319
 EXIF, GPS, INTEROP, MAKER_NOTE = 34665, 34853, 40965, 37500
 CAPTURED, CAPTURED_FRACTION, COLOUR_SPACE, WIDTH, HEIGHT = 36867, 37521, 40961, 40962, 40963
+_BALANCE_MODE = 41987
 _THUMBNAIL_TAGS = ((513, 514), (273, 279))  # Offsets and lengths, as JPEG and as strips.
 # What a TIFF's first directory says about the photo, as opposed to how its pixels are stored.
 _DESCRIPTIVE = {269, 270, MAKE, MODEL, ORIENTATION, 282, 283, 285, 296, 305, MODIFIED, 315, 316, 18246, 18249, 33432}
@@ -40,6 +42,15 @@ def captured_at(tags: Directory) -> datetime | None:
         )
     except ValueError:  # Cameras whose clock was never set write blanks or zeros.
         return None
+
+
+def balance_mode(tags: Directory) -> Literal["auto", "manual"] | None:
+    mode = tags.child(EXIF).integer(_BALANCE_MODE, tags.integer(_BALANCE_MODE, -1))
+    return "auto" if mode == 0 else "manual" if mode == 1 else None
+
+
+def marks_srgb(tags: Directory) -> bool:
+    return tags.child(EXIF).integer(COLOUR_SPACE) == 1
 
 
 def marks_adobe_rgb(tags: Directory) -> bool:

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from greycard.colorimetry.curves import LINEAR, SRGB_CURVE, Curve, PowerCurve
-from greycard.colorimetry.spaces import D65_XY, D65_XYZ, NAMED_SPACES, Space, white_scaled, xyz_from_xy
+from greycard.colorimetry.curves import LINEAR, Curve, PowerCurve
+from greycard.colorimetry.spaces import D65_XYZ, NAMED_SPACES, Space, white_scaled, xyz_from_xy
 from greycard.errors import GreycardError
 
 _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
@@ -16,21 +16,6 @@ _PROFILE_WHITE = np.array([0.9642, 1.0, 0.8249])
 _RAMP = np.linspace(0, 1, 4096)
 _TITLES = {"srgb": "sRGB", "display-p3": "Display P3", "adobe-rgb": "Compatible with Adobe RGB (1998)"}
 _PARAMETER_COUNTS = (1, 3, 4, 5, 7)
-
-# ITU-T H.273 code points: red, green, blue and white.
-SRGB_PRIMARIES = ((0.64, 0.33), (0.30, 0.60), (0.15, 0.06), D65_XY)
-_SMPTE_C = ((0.63, 0.34), (0.31, 0.595), (0.155, 0.07), D65_XY)
-_CODED_PRIMARIES = {
-    5: ((0.64, 0.33), (0.29, 0.60), (0.15, 0.06), D65_XY),
-    6: _SMPTE_C,
-    7: _SMPTE_C,
-    9: ((0.708, 0.292), (0.170, 0.797), (0.131, 0.046), D65_XY),
-    11: ((0.68, 0.32), (0.265, 0.69), (0.15, 0.06), (0.314, 0.351)),
-    12: ((0.68, 0.32), (0.265, 0.69), (0.15, 0.06), D65_XY),
-}
-_CODED_CURVES = {4: PowerCurve(2.2), 5: PowerCurve(2.8), 8: LINEAR}
-_CODED_CURVES |= dict.fromkeys((1, 6, 14, 15), PowerCurve(1 / 0.45, offset=0.099, knee=0.081, slope=4.5))
-HDR_CURVES = {16: "PQ", 18: "HLG"}
 
 
 @dataclass(frozen=True)
@@ -82,18 +67,12 @@ def space_from_primaries(name: str, chromaticities: ArrayLike, curve: Curve) -> 
     return rendered_space(name, primaries * scales, curve)
 
 
-def space_from_codes(primaries: int, transfer: int) -> Space:
-    """Return the space that H.273 code points name; what they leave open is sRGB's."""
-    curve = _CODED_CURVES.get(transfer, SRGB_CURVE)
-    return space_from_primaries("colour codes", _CODED_PRIMARIES.get(primaries, SRGB_PRIMARIES), curve)
-
-
 def colour_model(profile: bytes) -> str:
     """Return "RGB", "GRAY", "CMYK" or the like, and "" for what is no profile."""
     return profile[16:20].decode("latin-1").strip() if profile[36:40] == b"acsp" else ""
 
 
-def _tags(profile: bytes) -> dict[bytes, bytes]:
+def tags_of(profile: bytes) -> dict[bytes, bytes]:
     count = min(int.from_bytes(profile[128:132]), (len(profile) - 132) // 12, 200)
     table = struct.iter_unpack(">4sII", profile[132 : 132 + 12 * max(count, 0)])
     return {name: profile[start : start + size] for name, start, size in table}
@@ -101,21 +80,13 @@ def _tags(profile: bytes) -> dict[bytes, bytes]:
 
 def leads_both_ways(profile: bytes) -> bool:
     """Whether a profile says how to turn colours back into stored values."""
-    return not _tags(profile).keys().isdisjoint([b"B2A0", b"B2A1", b"rTRC"])
-
-
-def hdr_curve(profile: bytes) -> str | None:
-    """Return "PQ" or "HLG" for a profile that declares one, by code or by name."""
-    tags = _tags(profile)
-    words = tags.get(b"desc", b"")[12:].replace(b"\0", b"").replace(b"_", b" ").replace(b"-", b" ").split()
-    named = (name for name in HDR_CURVES.values() if name.encode() in words)
-    return HDR_CURVES.get(int.from_bytes(tags.get(b"cicp", b"")[9:10])) or next(named, None)
+    return not tags_of(profile).keys().isdisjoint([b"B2A0", b"B2A1", b"rTRC"])
 
 
 @lru_cache(maxsize=16)
 def matrix_space(profile: bytes) -> Space | None:
     """Return the space of an RGB profile, or None if it takes tables or a curve for each channel."""
-    tags = _tags(profile)
+    tags = tags_of(profile)
     if b"A2B0" in tags or b"A2B1" in tags:
         return None
     try:
