@@ -3,10 +3,13 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from greycard.errors import FileError
+
+NO_LINKS = getattr(os, "O_NOFOLLOW", 0)
+_unfinished: set[Path] = set()
 
 
 def check_free(*targets: Path, overwrite: bool = False) -> None:
@@ -17,10 +20,11 @@ def check_free(*targets: Path, overwrite: bool = False) -> None:
 
 
 @contextmanager
-def atomic_path(target: Path, *, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a hidden path, with the suffix of `target`, that becomes `target` if the block succeeds.
+def atomic_path(target: Path, *, overwrite: bool = False, mode: int = 0o666) -> Iterator[Path]:
+    """Yield an empty hidden file, with the suffix of `target`, that becomes `target` if the block succeeds.
 
-    The hidden name follows from the target's, so a rerun clears what a killed run left.
+    The hidden name follows from the target's, so a rerun clears what a killed run left. The file's
+    permissions are within `mode`, and within those of the file that it replaces.
     """
     import hashlib  # Slow to import, and a run that only reads needs none.
 
@@ -29,7 +33,8 @@ def atomic_path(target: Path, *, overwrite: bool = False) -> Iterator[Path]:
     temporary = target.with_name(f".greycard-{digest}{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _claimed(temporary, target):
+        with _claimed(temporary, target, mode & (target.stat().st_mode if target.exists() else mode) | 0o600):
+            _unfinished.add(temporary)
             try:
                 yield temporary
                 check_free(target, overwrite=overwrite)
@@ -37,30 +42,57 @@ def atomic_path(target: Path, *, overwrite: bool = False) -> Iterator[Path]:
             except BaseException:
                 temporary.unlink(missing_ok=True)
                 raise
+            finally:
+                _unfinished.discard(temporary)
     except OSError as error:
         raise FileError(target, f"cannot be written: {error.strerror or error}") from error
+    except FileError as error:
+        if Path(error.path) == temporary:
+            raise FileError(target, error.cause) from error
+        raise
+
+
+def discard_unfinished() -> None:
+    """Remove the files that this process is writing, just before it exits without unwinding."""
+    for temporary in list(_unfinished):
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def narrow(path: Path, mode: int) -> None:
+    """Take from a file the permissions that `mode` lacks."""
+    with suppress(PermissionError):  # FAT and some network file systems have none to change.
+        path.chmod(path.stat().st_mode & mode)
+
+
+def lock(descriptor: int, *, wait: bool) -> bool:
+    """Lock an open file until it is closed. False if another process holds it."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except OSError as error:  # Some network file systems have no locks.
+            return not isinstance(error, BlockingIOError)
+    return True
 
 
 @contextmanager
-def _claimed(temporary: Path, target: Path) -> Iterator[None]:
+def _claimed(temporary: Path, target: Path, mode: int) -> Iterator[None]:
     """Keep other writers away from `temporary`, by a lock that ends with the process."""
     if sys.platform == "win32":  # It refuses to rename or delete a file that another writer has open.
         temporary.unlink(missing_ok=True)
+        temporary.touch()
         yield
         return
-    import fcntl
-
-    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | NO_LINKS, mode)
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise FileError(target, "is being written by another run") from None
-        except OSError:  # Some network file systems have no locks.
-            pass
+        if not lock(descriptor, wait=False):
+            raise FileError(target, "is being written by another run")
         if not (temporary.exists() and os.path.samestat(os.fstat(descriptor), temporary.stat())):
             raise FileError(target, "was just written by another run")
         os.ftruncate(descriptor, 0)
+        narrow(temporary, mode)
         yield
     finally:
         os.close(descriptor)
