@@ -102,6 +102,12 @@ class Backbone(nn.Module):
             features.append(stage(features[-1]))
         return features[1:]
 
+    def freeze_filters(self) -> None:
+        """Train the 1x1 convolutions alone. On a CPU, the depthwise filters' gradients take a third of the time."""
+        for block in (block for stage in self.blocks for block in stage):
+            block.conv_dw.requires_grad_(False)
+            (block.bn2 if block.widens else block.bn1).requires_grad_(False)
+
     def load_pretrained(self, source: str = HUB_MODEL, frozen_stages: int = 0) -> None:
         """Take the weights of a model on the hub, or of a folder that holds its model.safetensors.
 
