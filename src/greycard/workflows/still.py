@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -16,12 +15,12 @@ from greycard.colorimetry.spaces import SRGB
 from greycard.errors import FileError
 from greycard.files import stills
 from greycard.files.atomic import atomic_path, check_free
-from greycard.files.formats.convert import holds_16_bits
 from greycard.files.formats.rendered import corrected
-from greycard.files.formats.stored import StoredImage
+from greycard.files.formats.stored import Request, StoredImage
 from greycard.files.metadata import icc
 from greycard.files.raw import develop
 from greycard.inference.estimate import Estimate
+from greycard.notes import Note, Topic, merged
 from greycard.workflows.inputs import preview_side
 from greycard.workflows.options import BalanceKeywords, Options
 from greycard.workflows.pipeline import correction_for, given_light, light_of
@@ -65,35 +64,37 @@ def write_balanced(
         raise FileError(target, "is the input itself, which is never overwritten; choose another output")
     target_format = stills.format_of(target)
     check_free(target, overwrite=overwrite)
-    dtype = _UINT16 if holds_16_bits(target_format) else _UINT8
-    picture, found = _balanced(source, options, dtype, threads)
-    if picture.monochrome and source_format == target_format:
+    dtype = _UINT16 if target_format.deep else _UINT8
+    stored, found = _balanced(source, options, dtype, threads)
+    if stored.monochrome and source_format == target_format.name:
         with atomic_path(target, overwrite=overwrite) as temporary:
             shutil.copyfile(source, temporary)
         return found
-    if not picture.space.rendered and dtype == _UINT8:  # Linear sensor values are of no use in 8 bits.
-        picture = _developed_export(picture)
-    left_out = stills.write_picture(picture, target, quality=quality, overwrite=overwrite)
-    notes = [f"left out of the output: {name}" for name in left_out]
-    if source_format == "heic" and target_format == "jpeg" and stills.output_suffix("photo.heic") == ".jpg":
-        notes.append('written as JPEG, since writing HEIC needs an extra: pip install ".[heic]"')
-    return _noted(found, notes)
+    if not stored.space.rendered and dtype == _UINT8:  # Linear sensor values are of no use in 8 bits.
+        stored = _developed_export(stored)
+    left_out = stills.write_stored(stored, target, quality=quality, overwrite=overwrite)
+    notes = [Note(Topic.LEFT_OUT, f"left out of the output: {name}") for name in left_out]
+    own = stills.FORMATS.get(source_format)
+    if own and own.extra and not own.writable and target_format.name == "jpeg":
+        words = f'written as JPEG, since writing {own.name.upper()} needs an extra: pip install ".[{own.extra[1]}]"'
+        notes.append(Note(Topic.WRITING, words))
+    return replace(found, notes=merged(found.notes, notes))
 
 
 def balanced_pixels(path: str | os.PathLike[str], options: Options) -> np.ndarray:
     """Return a file's balanced, upright (H, W, 3 or 4) pixels in its own type and space; a raw file's as 8-bit sRGB."""
-    picture, _ = _balanced(Path(path), options, _UINT8, None)
-    return np.ascontiguousarray(replace(picture, profile=None).photo().pixels)
+    stored, _ = _balanced(Path(path), options, _UINT8, None)
+    return np.ascontiguousarray(replace(stored, profile=None).photo().pixels)
 
 
 def _balanced(path: Path, options: Options, raw_dtype: np.dtype, threads: int | None) -> tuple[StoredImage, Estimate]:
     space, camera, max_megapixels = options.space, options.camera, options.max_megapixels
     long_side = preview_side(options)
     if stills.detect_format(path) != "raw":
-        picture = stills.read_picture(path, space=space, camera=camera, max_megapixels=max_megapixels)
-        preview = picture.photo(long_side)
+        stored = stills.read_stored(path, Request(max_megapixels), space, camera)
+        preview = stored.photo(long_side)
         found = light_of(preview, options)
-        return corrected(picture, correction_for(found, options), threads), found
+        return corrected(stored, correction_for(found, options), threads), found
 
     from greycard.files.raw.sensor import open_sensor
 
@@ -108,15 +109,11 @@ def _balanced(path: Path, options: Options, raw_dtype: np.dtype, threads: int | 
     return StoredImage(pixels, "raw", metadata=metadata, lossless=False), found
 
 
-def _noted(found: Estimate, notes: Iterable[str]) -> Estimate:
-    return replace(found, notes=tuple(dict.fromkeys((*found.notes, *notes))))
-
-
-def _developed_export(picture: StoredImage) -> StoredImage:
+def _developed_export(stored: StoredImage) -> StoredImage:
     """Render linear sensor values that have been balanced already."""
-    pixels = develop.develop_photo(picture.photo(), np.ones(3), _UINT8)
-    left_out = (*picture.left_out, *picture.native_names, "the linear sensor values, which were developed to sRGB")
-    return StoredImage(pixels, "raw", metadata=replace(picture.metadata, icc=b""), left_out=left_out, lossless=False)
+    pixels = develop.develop_photo(stored.photo(), np.ones(3), _UINT8)
+    left_out = (*stored.left_out, *stored.native_names, "the linear sensor values, which were developed to sRGB")
+    return StoredImage(pixels, "raw", metadata=replace(stored.metadata, icc=b""), left_out=left_out, lossless=False)
 
 
 def displayable(photo: Photo, light: Estimate | None = None) -> np.ndarray:

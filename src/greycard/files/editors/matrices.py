@@ -11,9 +11,9 @@ import numpy as np
 
 from greycard.colorimetry.spaces import D65_XYZ
 from greycard.errors import GreycardError
+from greycard.files.blame import blamed
 from greycard.files.metadata.ifd import Directory
 from greycard.files.raw.dng import Calibration
-from greycard.files.stills import blamed
 
 _UNIQUE_CAMERA_MODEL, _ANALOG_BALANCE, _CAMERA_CALIBRATIONS = 50708, 50727, (50723, 50724, 52530)
 

@@ -1,4 +1,1 @@
-"""One module for each format of rendered image, imported only when a file needs it.
-
-Each has `read(path, request) -> StoredImage` and `write(picture, path, quality) -> names of what was left out`.
-"""
+"""One module for each format of rendered image. Each ends with its `FORMAT`, which `files.stills` lists."""

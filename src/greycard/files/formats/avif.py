@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
-from greycard.files.formats import opencv, vips
+from greycard.files import vips
 from greycard.files.formats.heic import coded_values, read_container
-from greycard.files.formats.stored import Request, StoredImage
+from greycard.files.formats.stored import Format, Request, StoredImage
 
 DEFAULT_QUALITY = 85
 _LOSSLESS = 100
@@ -23,12 +22,28 @@ def read(path: Path, request: Request) -> StoredImage:
     return read_container(path, request, "avif", decode)
 
 
-def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
-    pixels, bits = coded_values(picture)
+def write(stored: StoredImage, path: Path, quality: int | None) -> list[str]:
+    import cv2
+
+    from greycard.files.formats import opencv
+
+    pixels, bits = coded_values(stored)
     options = {
-        cv2.IMWRITE_AVIF_QUALITY: quality or (_LOSSLESS if picture.lossless else DEFAULT_QUALITY),
+        cv2.IMWRITE_AVIF_QUALITY: quality or (_LOSSLESS if stored.lossless else DEFAULT_QUALITY),
         cv2.IMWRITE_AVIF_ALPHA_QUALITY: _LOSSLESS,
         cv2.IMWRITE_AVIF_DEPTH: bits,
     }
-    opencv.write(path, ".avif", pixels, picture.metadata, options)
-    return ["IPTC"] if picture.metadata.iptc else []
+    opencv.write(path, ".avif", pixels, stored.metadata, options)
+    return []
+
+
+FORMAT = Format(
+    "avif",
+    (".avif",),
+    rb"....ftyp(....){0,32}avi[fs]",
+    read,
+    write,
+    channels=(3, 4),
+    longest_side=32768,
+    lacks=("IPTC",),
+)

@@ -4,16 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import OpenEXR
 
 from greycard.colorimetry.curves import LINEAR
 from greycard.colorimetry.spaces import D65_XY, LINEAR_SRGB, xy_from_xyz
 from greycard.errors import GreycardError
-from greycard.files.formats.stored import Request, StoredImage
+from greycard.files.formats.stored import Format, Request, StoredImage
 from greycard.files.metadata import icc
 
 
 def read(path: Path, request: Request) -> StoredImage:
+    import OpenEXR
+
     with path.open("rb") as stream:
         for part in OpenEXR.File(stream, header_only=True).parts:
             first, last = part.header["dataWindow"]
@@ -29,25 +30,29 @@ def read(path: Path, request: Request) -> StoredImage:
         raise GreycardError(f"has no floating-point R, G and B channels, only {', '.join(channels)}")
     pixels = np.atleast_3d(channels[names[0]].pixels)  # The file's own array: a correction changes it in place.
     primaries = file.header().get("chromaticities")
-    picture = StoredImage(
+    stored = StoredImage(
         pixels, "exr", icc.space_from_primaries("chromaticities", primaries, LINEAR) if primaries else LINEAR_SRGB
     )
     more = len(channels) > 1 or len(file.parts) > 1
-    return replace(picture, native=file, native_names=("further channels and parts",) if more else ())
+    return replace(stored, native=file, native_names=("further channels and parts",) if more else ())
 
 
-def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
-    file = picture.native
+def write(stored: StoredImage, path: Path, quality: int | None) -> list[str]:
+    import OpenEXR
+
+    file = stored.native
     if file is None:
-        primaries = (*xy_from_xyz(picture.space.xyz_from_rgb.T).ravel().tolist(), *D65_XY)
+        primaries = (*xy_from_xyz(stored.space.xyz_from_rgb.T).ravel().tolist(), *D65_XY)
         header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage, "chromaticities": primaries}
-        name = "RGBA"[: picture.pixels.shape[2]]
-        file = OpenEXR.File(header, {name: np.ascontiguousarray(picture.pixels)})
+        name = "RGBA"[: stored.pixels.shape[2]]
+        file = OpenEXR.File(header, {name: np.ascontiguousarray(stored.pixels)})
     for part in file.parts:
         part.header.pop("preview", None)
     with path.open("wb") as stream:
         file.write(stream)
-    metadata = picture.metadata
-    return [
-        name for name, block in {"EXIF": metadata.exif, "XMP": metadata.xmp, "IPTC": metadata.iptc}.items() if block
-    ]
+    return []
+
+
+FORMAT = Format(
+    "exr", (".exr",), rb"v/1\x01", read, write, ("float16", "float32"), (3, 4), lacks=("EXIF", "XMP", "IPTC")
+)

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from greycard.errors import MissingExtraError
-from greycard.files.formats.stored import Request, StoredImage
+from greycard.files.formats.stored import Format, Request, StoredImage
 from greycard.files.metadata import h273
 from greycard.files.metadata.carried import Metadata, bare_exif
 
@@ -20,9 +19,9 @@ _STORED_AS_RGB = re.compile(rb"colrnclx....\0\0", re.DOTALL)  # The library hide
 
 
 def read(path: Path, request: Request) -> StoredImage:
-    picture = read_container(path, request, "heic", np.array)
+    stored = read_container(path, request, "heic", np.array)
     # A lossless HEIC with a profile does not say so, but no camera keeps all its chroma.
-    return replace(picture, lossless=picture.lossless or picture.native == 444)
+    return replace(stored, lossless=stored.lossless or stored.native == 444)
 
 
 def read_container(path: Path, request: Request, format_name: str, decode: Callable[[Any], np.ndarray]) -> StoredImage:
@@ -58,26 +57,23 @@ def read_container(path: Path, request: Request, format_name: str, decode: Calla
     )
 
 
-def coded_values(picture: StoredImage) -> tuple[np.ndarray, int]:
+def coded_values(stored: StoredImage) -> tuple[np.ndarray, int]:
     """Return the pixels as HEIF codes them, in their lowest 8, 10 or 12 bits, and that number."""
-    if picture.pixels.itemsize == 1:
-        return np.ascontiguousarray(picture.pixels), 8
-    bits = picture.bits or 12
+    if stored.pixels.itemsize == 1:
+        return np.ascontiguousarray(stored.pixels), 8
+    bits = stored.bits or 12
     dropped = 16 - bits
-    return (np.minimum(picture.pixels, 65536 - (1 << dropped)) + (1 << dropped - 1)) >> dropped, bits
+    return (np.minimum(stored.pixels, 65536 - (1 << dropped)) + (1 << dropped - 1)) >> dropped, bits
 
 
-def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
-    try:
-        import pillow_heif
-    except ImportError:
-        raise MissingExtraError("writing HEIC", "heic") from None
+def write(stored: StoredImage, path: Path, quality: int | None) -> list[str]:
+    import pillow_heif
 
-    pixels, bits = coded_values(picture)
+    pixels, bits = coded_values(stored)
     height, width, channels = pixels.shape
-    metadata = picture.metadata
-    options = {"quality": quality or DEFAULT_QUALITY, "chroma": picture.native or 420}
-    if picture.lossless and quality is None:
+    metadata = stored.metadata
+    options = {"quality": quality or DEFAULT_QUALITY, "chroma": stored.native or 420}
+    if stored.lossless and quality is None:
         options = {"quality": -1, "chroma": 444, "matrix_coefficients": _LOSSLESS_MATRIX}
     pillow_heif.encode(
         ("RGBA" if channels == 4 else "RGB") + (f";{bits}" if bits > 8 else ""),
@@ -91,4 +87,17 @@ def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
         enc_params={"preset": "superfast"},
         **options,
     )
-    return ["IPTC"] if metadata.iptc else []
+    return []
+
+
+FORMAT = Format(
+    "heic",
+    (".heic", ".heif", ".hif"),
+    rb"....ftyp(....){0,32}(hei[cx]|m[is]f1)",
+    read,
+    write,
+    channels=(3, 4),
+    longest_side=32768,
+    lacks=("IPTC",),
+    extra=("pillow_heif", "heic"),
+)

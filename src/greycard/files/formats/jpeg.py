@@ -1,6 +1,5 @@
 """JPEG. libjpeg-turbo codes the pixels; the segments around them are carried over as they are."""
 
-import io
 import re
 import struct
 from dataclasses import dataclass, replace
@@ -10,7 +9,9 @@ import numpy as np
 import simplejpeg
 
 from greycard.errors import GreycardError
-from greycard.files.formats.stored import Request, StoredImage
+from greycard.files import vips
+from greycard.files.formats.rendered import from_cmyk
+from greycard.files.formats.stored import Format, Request, StoredImage
 from greycard.files.metadata import exif
 from greycard.files.metadata.carried import Metadata
 from greycard.files.metadata.ifd import Directory
@@ -19,19 +20,17 @@ DEFAULT_QUALITY = 95
 _APP0, _APP1, _APP2, _APP11, _APP13, _APP14, _COMMENT = 0xE0, 0xE1, 0xE2, 0xEB, 0xED, 0xEE, 0xFE
 _END, _SCAN, _QUANTISATION = 0xD9, 0xDA, 0xDB
 _FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_RESTARTS = range(0xD0, 0xD8)
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 _ROOM = 65533
 _JFIF, _EXIF, _XMP = (_APP0, b"JFIF\0"), (_APP1, b"Exif\0\0"), (_APP1, b"http://ns.adobe.com/xap/1.0/\0")
 _ICC, _INDEX, _PHOTOSHOP = (_APP2, b"ICC_PROFILE\0"), (_APP2, b"MPF\0"), (_APP13, b"Photoshop 3.0\0")
 _MORE_XMP, _CREDENTIALS = (_APP1, b"http://ns.adobe.com/xmp/extension/\0"), (_APP11, b"JP")
+_ADOBE = (_APP14, b"Adobe")
 # Written anew, or true only of the old pixels.
-_NOT_COPIED = (_JFIF, _EXIF, _XMP, _ICC, _PHOTOSHOP, _CREDENTIALS, (_APP0, b"JFXX\0"), (_APP14, b"Adobe"))
+_NOT_COPIED = (_JFIF, _EXIF, _XMP, _ICC, _PHOTOSHOP, _CREDENTIALS, (_APP0, b"JFXX\0"), _ADOBE)
 _INDEX_TAG = 0xB002
 _SUBSAMPLINGS = {(1, 1): "444", (2, 1): "422", (2, 2): "420", (1, 2): "440", (4, 1): "411"}
-# Oddities of real cameras that harm no pixel, but that the strict decoder refuses.
-_HARMLESS = re.compile("Invalid SOS parameters|unknown JFIF revision|Unknown Adobe|bad ICC marker|subsampling")
-_STRAY_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(\w\w)")
+_SEQUENTIAL = (0xC0, 0xC1, 0xC9)
 
 
 @dataclass(frozen=True)
@@ -93,59 +92,56 @@ def read(path: Path, request: Request) -> StoredImage:
 
 def _decode(data: bytes, request: Request, *, whole_file: bool = True) -> StoredImage:
     segments, scan = _segments(data, _SCAN)
-    header = next((segment.content for segment in segments if segment.marker in _FRAME_HEADERS), b"")
+    frame = next((segment for segment in segments if segment.marker in _FRAME_HEADERS), _Segment(0, b""))
+    header = frame.content
     if len(header) < 9:
         raise GreycardError("is damaged: the JPEG has no frame header")
     bits, height, width, channels = struct.unpack_from(">BHHB", header)
     request.check_size(height, width)
     if bits != 8:
         raise GreycardError(f"is a {bits}-bit JPEG, which greycard does not read")
-    metadata = _metadata(segments)
-    pixels = _pixels(data, scan, {1: "GRAY", 4: "CMYK"}.get(channels, "RGB"))
-    picture = StoredImage(pixels, "jpeg", metadata=metadata, orientation=exif.orientation(metadata.tags))
+    metadata, end = _metadata(segments), _segments(data, _END, scan)[1] + 2
+    pixels = _pixels(data, segments, frame, scan, end)
+    stored = StoredImage(pixels, "jpeg", metadata=metadata, orientation=exif.orientation(metadata.tags))
     if channels == 4:
-        from greycard.files.metadata.icc_tables import from_cmyk
-
         if any(segment.marker == _APP14 for segment in segments):  # Adobe stores inks inverted.
             np.invert(pixels, out=pixels)
-        picture = from_cmyk(picture)
+        stored = from_cmyk(stored)
     if request.long_side:
-        return picture
+        return stored
     copied = [
         s for s in segments if (s.marker >> 4 == 0xE or s.marker == _COMMENT) and not any(map(s.holds, _NOT_COPIED))
     ]
     native = _Native(_quality(segments), _subsampling(header), tuple(copied))
     named = {_MORE_XMP: "extended XMP", (_COMMENT, b""): "the JPEG comment"}
-    picture = replace(
-        picture,
+    stored = replace(
+        stored,
         lossless=False,
         native=native,
         native_names=tuple(name for kind, name in named.items() if _contents(segments, kind)),
         left_out=("content credentials, which sign the old pixels",) if _contents(segments, _CREDENTIALS) else (),
     )
-    return _with_further_images(picture, data, _segments(data, _END, scan)[1] + 2, request) if whole_file else picture
+    return _with_further_images(stored, data, end, request) if whole_file else stored
 
 
-def _pixels(data: bytes, scan: int, model: str) -> np.ndarray:
-    """Decode in full, even for a preview: a scaled decode saves a third, but moves the estimate."""
-    try:
-        return simplejpeg.decode_jpeg(data, model)
-    except ValueError as error:
-        if not _is_harmless(str(error), data[: _segments(data, _END, scan)[1]]):
-            raise GreycardError(f"is damaged: {error}") from error
-    from PIL.JpegImagePlugin import JpegImageFile
+def _pixels(data: bytes, segments: list[_Segment], frame: _Segment, scan: int, end: int) -> np.ndarray:
+    """Decode in full, even for a preview: a scaled decode saves a third, but moves the estimate.
 
-    pixels = np.atleast_3d(np.array(JpegImageFile(io.BytesIO(data))))
-    return ~pixels if model == "CMYK" else pixels  # Pillow inverts inks.
-
-
-def _is_harmless(warning: str, image: bytes) -> bool:
-    """Stray bytes between headers, or padding after the scan, are no sign of a lost bit; others in the scan are."""
-    stray = _STRAY_BYTES.search(warning)
-    if not stray:
-        return bool(_HARMLESS.search(warning))
-    marker = int(stray[2], 16)
-    return not image[-int(stray[1]) :].strip(b"\0\xff") if marker == _END else marker not in _RESTARTS
+    The decoder's warnings are the only sign of damage, so it is not shown the oddities of real cameras that
+    harm no pixel and that it would warn of too: stray bytes, and nonsense in the fields that it has no use for.
+    """
+    channels, sampling = frame.content[5], frame.content[7::3]
+    kept = [_Segment(_APP0, _JFIF[1] + struct.pack(">HBHHH", 0x0101, 0, 1, 1, 0))] if _contents(segments, _JFIF) else []
+    kept += [s for s in segments if s.marker < _APP0 or (s.holds(_ADOBE) and s.content[11:] in (b"\0", b"\2"))]
+    start = scan + 2 + int.from_bytes(data[scan + 2 : scan + 4])
+    header = data[scan : start - 3] + b"\0\x3f\0" if frame.marker in _SEQUENTIAL else data[scan:start]
+    plain = b"".join([b"\xff\xd8", *map(bytes, kept), header, memoryview(data)[start:end]])
+    if channels > 1 and (divmod(sampling[0], 16) not in _SUBSAMPLINGS or sampling[1:3] != b"\x11\x11"):
+        pixels = vips.decoded(plain, "jpeg")  # TurboJPEG takes the usual subsamplings only.
+        return ~pixels if channels == 4 else pixels  # libvips inverts inks.
+    # It would warn of padding after the scan, too.
+    padded = re.search(rb"[^\xff]\0\xff+\xd9$", plain[-4096:])
+    return simplejpeg.decode_jpeg(plain, {1: "GRAY", 4: "CMYK"}.get(channels, "RGB"), strict=not padded)
 
 
 def _quality(segments: list[_Segment]) -> int:
@@ -171,33 +167,33 @@ def _subsampling(header: bytes) -> str:
     return _SUBSAMPLINGS.get(((luma >> 4) // max(chroma >> 4, 1), (luma & 15) // max(chroma & 15, 1)), "444")
 
 
-def _with_further_images(picture: StoredImage, data: bytes, end: int, request: Request) -> StoredImage:
+def _with_further_images(stored: StoredImage, data: bytes, end: int, request: Request) -> StoredImage:
     """Add what follows the first image: previews and stereo frames to correct, and the rest to copy."""
-    native: _Native = picture.native
+    native: _Native = stored.native
     index = next((segment for segment in native.segments if segment.holds(_INDEX)), None)
     tags = Directory.first(index.content[4:] if index else b"")
     rows = tags.content(_INDEX_TAG)
-    frames, further, names, left_out = [], list[bytes | None](), [], picture.left_out
+    frames, further, names, left_out = [], list[bytes | None](), [], stored.left_out
     for kind, size, offset, _ in struct.iter_unpack(tags.layout.order + "4I", rows[16 : len(rows) // 16 * 16]):
         start = index.start + 4 + offset if index else 0
         image = data[start : start + size]
         if len(image) < size or not image.startswith(b"\xff\xd8"):  # Editors often leave the index behind.
             left_out += ("further images that its index lists but that it does not hold",)
-            return replace(picture, native=replace(native, segments=_without_index(native.segments)), left_out=left_out)
+            return replace(stored, native=replace(native, segments=_without_index(native.segments)), left_out=left_out)
         end = max(end, start + size)
         is_view = (kind >> 16) & 0xFF in (1, 2)
         further.append(None if is_view else image)
         frames += [_decode(image, request, whole_file=False)] if is_view else []
         names += {1: [], 2: ["further frames"]}.get((kind >> 16) & 0xFF, ["the gain map or depth map"])
     trailer = data[end:] if data[end:].strip(b"\0\xff") else b""
-    if b"\xff\xd8\xff" in trailer[:4096] and b"Container" not in picture.metadata.xmp and b"ftyp" not in trailer:
+    if b"\xff\xd8\xff" in trailer[:4096] and b"Container" not in stored.metadata.xmp and b"ftyp" not in trailer:
         trailer, left_out = b"", (*left_out, "a preview in the old colours")
     names += ["the video or other data after the image"] if trailer else []
     return replace(
-        picture,
+        stored,
         frames=tuple(frames),
         native=replace(native, further=tuple(further), trailer=trailer),
-        native_names=tuple(dict.fromkeys([*picture.native_names, *names])),
+        native_names=tuple(dict.fromkeys([*stored.native_names, *names])),
         left_out=left_out,
     )
 
@@ -206,27 +202,27 @@ def _without_index(segments: tuple[_Segment, ...]) -> tuple[_Segment, ...]:
     return tuple(segment for segment in segments if not segment.holds(_INDEX))
 
 
-def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
+def write(stored: StoredImage, path: Path, quality: int | None) -> list[str]:
     left_out: list[str] = []
-    parts = _encode(picture, quality, left_out)
+    parts = _encode(stored, quality, left_out)
     with path.open("wb") as file:
         file.writelines(parts)
     return left_out
 
 
-def _encode(picture: StoredImage, quality: int | None, left_out: list[str]) -> list[bytes | memoryview]:
-    native: _Native = picture.native or _Native()
+def _encode(stored: StoredImage, quality: int | None, left_out: list[str]) -> list[bytes | memoryview]:
+    native: _Native = stored.native or _Native()
     coded = simplejpeg.encode_jpeg(
-        np.ascontiguousarray(picture.pixels),
+        np.ascontiguousarray(stored.pixels),
         quality or native.quality,
-        "GRAY" if picture.monochrome else "RGB",
-        "Gray" if picture.monochrome else native.subsampling,
+        "GRAY" if stored.monochrome else "RGB",
+        "Gray" if stored.monochrome else native.subsampling,
         fastdct=False,
     )
     body = memoryview(coded)[4 + int.from_bytes(coded[4:6]) :]  # Without the encoder's JFIF segment.
-    frames = (replace(frame, metadata=frame.metadata.without_thumbnails()) for frame in picture.frames)
+    frames = (replace(frame, metadata=frame.metadata.without_thumbnails()) for frame in stored.frames)
     further = [image or b"".join(_encode(next(frames), quality, left_out)) for image in native.further]
-    segments = [*_metadata_segments(picture.metadata, left_out), *native.segments]
+    segments = [*_metadata_segments(stored.metadata, left_out), *native.segments]
     head = bytearray(b"\xff\xd8" + b"".join(map(bytes, segments)))
     if further:
         position = next(i for i, segment in enumerate(segments) if segment.holds(_INDEX))
@@ -270,3 +266,8 @@ def _metadata_segments(metadata: Metadata, left_out: list[str]) -> list[_Segment
         _PHOTOSHOP: parts(_PHOTOSHOP, metadata.photoshop),
     }
     return [_Segment(marker, prefix + part) for (marker, prefix), pieces in contents.items() for part in pieces]
+
+
+FORMAT = Format(
+    "jpeg", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff", read, write, ("uint8",), (1, 3), 65500
+)

@@ -7,7 +7,8 @@ import numpy as np
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import LINEAR_SRGB, SRGB, Space, as_space
 from greycard.errors import GreycardError
-from greycard.files.formats.rendered import interpreted
+from greycard.files.formats.png import declared_space
+from greycard.files.formats.rendered import from_cmyk, interpreted
 from greycard.files.formats.stored import StoredImage
 from greycard.files.metadata import exif, h273
 from greycard.files.metadata.carried import Metadata, bare_exif
@@ -28,7 +29,7 @@ def photo_from_pillow(image: "PIL.Image.Image", space: Space | str | None = None
     metadata = Metadata(bare_exif(info.get("exif")), icc=info.get("icc_profile") or b"")
     orientation = image.getexif().get(exif.ORIENTATION, 1)
     codes = info.get("nclx_profile") or {}
-    picture = StoredImage(
+    stored = StoredImage(
         pixels,
         "pillow",
         _declared_space(image),
@@ -37,11 +38,9 @@ def photo_from_pillow(image: "PIL.Image.Image", space: Space | str | None = None
         hdr=h273.HDR_CURVES.get(codes.get("transfer_characteristics", 2)),
     )
     if image.mode == "CMYK":
-        from greycard.files.metadata.icc_tables import from_cmyk
-
-        picture = from_cmyk(picture)
+        stored = from_cmyk(stored)
     try:
-        return interpreted(picture, None if space is None else as_space(space)).photo()
+        return interpreted(stored, None if space is None else as_space(space)).photo()
     except GreycardError as error:
         raise GreycardError(f"the Pillow image: {error}") from error
 
@@ -58,7 +57,5 @@ def _pixels(image: "PIL.Image.Image") -> np.ndarray:
 def _declared_space(image: "PIL.Image.Image") -> Space:
     info = image.info
     if ("gamma" in info or "chromaticity" in info) and "srgb" not in info:
-        from greycard.files.formats.png import declared_space
-
         return declared_space(info.get("gamma"), info.get("chromaticity"))
     return LINEAR_SRGB if image.mode == "F" else SRGB

@@ -9,8 +9,8 @@ from pathlib import Path
 from greycard.colorimetry.curves import LINEAR, SRGB_CURVE, PowerCurve
 from greycard.colorimetry.spaces import SRGB, Space
 from greycard.errors import GreycardError
-from greycard.files.formats import vips
-from greycard.files.formats.stored import Request, StoredImage
+from greycard.files import vips
+from greycard.files.formats.stored import Format, Request, StoredImage
 from greycard.files.metadata import exif, h273, icc
 from greycard.files.metadata.carried import Metadata, bare_exif
 
@@ -146,12 +146,15 @@ def _metadata_chunks(metadata: Metadata) -> Iterator[Chunk]:
         )
 
 
-def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
-    with vips.wrapped(picture.pixels) as image:
+def write(stored: StoredImage, path: Path, quality: int | None) -> list[str]:
+    with vips.wrapped(stored.pixels) as image:
         coded = image.pngsave_buffer(compression=3, filter="up", keep="none")
     with path.open("wb") as file:
         file.write(coded[:_HEADER_END])
-        for kind, content in (*_metadata_chunks(picture.metadata), *(picture.native or ())):
+        for kind, content in (*_metadata_chunks(stored.metadata), *(stored.native or ())):
             file.write(len(content).to_bytes(4) + kind + content + zlib.crc32(kind + content).to_bytes(4))
         file.write(memoryview(coded)[coded.index(b"IDAT", _HEADER_END) - 4 :])
     return []
+
+
+FORMAT = Format("png", (".png",), rb"\x89PNG\r\n\x1a\n", read, write)

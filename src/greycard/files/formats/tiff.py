@@ -4,14 +4,13 @@ import mmap
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
-import pyvips
 
 from greycard.colorimetry.spaces import LINEAR_SRGB, SRGB
 from greycard.errors import GreycardError
-from greycard.files.formats import vips
-from greycard.files.formats.stored import Request, StoredImage
+from greycard.files import vips
+from greycard.files.formats.rendered import from_cmyk
+from greycard.files.formats.stored import Format, Request, StoredImage
 from greycard.files.metadata import exif
 from greycard.files.metadata.carried import ICC_TAG, Metadata
 from greycard.files.metadata.ifd import Directory, Tree
@@ -67,13 +66,19 @@ def _pixels(path: Path, tags: Directory, pages: int) -> tuple[np.ndarray, str]:
         return pixels, "rgb"
     with vips.opened(path, "tiff", n=pages, unlimited=True) as image:
         pixels = vips.pixels_of(image)
+        if pixels.dtype.name not in _TYPES:
+            raise GreycardError(f"has samples of type {pixels.dtype}; greycard reads 8 bits, 16 bits and floats")
         # libvips turns YCbCr into RGB only where it is subsampled or JPEG.
         if (
             tags.integer(_MODEL) == _YCBCR
             and compression not in _LOSSY
             and tags.numbers(_SUBSAMPLING).tolist() == [1, 1]
         ):
-            pixels = cv2.cvtColor(pixels[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
+            pixels = (
+                np.rint((pixels - [0, 128, 128]) @ [[1, 1, 1], [0, -0.3441, 1.772], [1.402, -0.7141, 0]])
+                .clip(0, 255)
+                .astype(np.uint8)
+            )
         return pixels, image.interpretation
 
 
@@ -93,7 +98,7 @@ def read(path: Path, request: Request) -> StoredImage:
             kept[_EXTRA_SAMPLES] = tags.field(_EXTRA_SAMPLES)
         lost = {"further pages of another size or kind": others, "Photoshop's layers": _LAYERS in tags}
         pixels, model = _pixels(path, tags, pages)
-    picture = StoredImage(
+    stored = StoredImage(
         pixels,
         "tiff",
         LINEAR_SRGB if pixels.dtype.kind == "f" else SRGB,
@@ -107,27 +112,27 @@ def read(path: Path, request: Request) -> StoredImage:
         left_out=tuple(name for name, present in lost.items() if present),
     )
     if model == "cmyk":
-        from greycard.files.metadata.icc_tables import from_cmyk
-
-        picture = from_cmyk(picture)
-    first, *rest = np.split(picture.pixels, pages)
-    return replace(picture, pixels=first, frames=tuple(StoredImage(page, "tiff") for page in rest))
+        stored = from_cmyk(stored)
+    first, *rest = np.split(stored.pixels, pages)
+    return replace(stored, pixels=first, frames=tuple(StoredImage(page, "tiff") for page in rest))
 
 
-def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
-    native: _Native = picture.native or _Native("deflate", {})
-    pixels = np.concatenate([page.pixels for page in (picture, *picture.frames)]) if picture.frames else picture.pixels
-    with vips.wrapped(pixels, icc=picture.metadata.icc) as image, path.open("w+b") as file:
+def write(stored: StoredImage, path: Path, quality: int | None) -> list[str]:
+    import pyvips
+
+    native: _Native = stored.native or _Native("deflate", {})
+    pixels = np.concatenate([page.pixels for page in (stored, *stored.frames)]) if stored.frames else stored.pixels
+    with vips.wrapped(pixels, icc=stored.metadata.icc) as image, path.open("w+b") as file:
         image.tiffsave_target(
             pyvips.Target.new_to_descriptor(file.fileno()),
             compression=native.compression,
             predictor="horizontal" if pixels.dtype.kind == "u" else "none",
             level=1,
-            page_height=len(picture.pixels),
+            page_height=len(stored.pixels),
             bigtiff=pixels.nbytes > 2**31,
             keep="icc",
         )
-    _add_metadata(path, picture.metadata, native.tags)
+    _add_metadata(path, stored.metadata, native.tags)
     return []
 
 
@@ -142,3 +147,7 @@ def _add_metadata(path: Path, metadata: Metadata, more: Tree) -> None:
         file.write(exif.placed(tree, metadata.tags, tags.layout, start, following))
         file.seek(tags.layout.offset.size)
         file.write(tags.layout.offset.pack(start))
+
+
+_TYPES = ("uint8", "uint16", "float64", "float32")
+FORMAT = Format("tiff", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]", read, write, _TYPES, range(1, 65))

@@ -1,76 +1,81 @@
-"""WebP. OpenCV codes stills, in half the memory of the others; animations take libvips and Pillow."""
+"""WebP. libvips codes the pixels; the chunks around them are carried over as they are."""
 
 import struct
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from greycard.errors import GreycardError
-from greycard.files.formats import opencv, vips
-from greycard.files.formats.stored import Request, StoredImage
+from greycard.files import vips
+from greycard.files.formats.stored import Format, Request, StoredImage
 from greycard.files.metadata import exif
 from greycard.files.metadata.carried import Metadata, bare_exif
 
 DEFAULT_QUALITY = 92
+_OF_PIXELS = (b"ANIM", b"ANMF", b"ALPH", b"VP8 ", b"VP8L")
+_FLAGS = {b"ICCP": 0x20, b"EXIF": 0x08, b"XMP ": 0x04, b"ANIM": 0x02}
+_ALPHA_FLAG = 0x10
+Chunk = tuple[bytes, bytes]
 
 
-def _chunks(data: bytes) -> dict[bytes, bytes]:
-    """Return the chunks of a file, with those of its frames; pixel data are left out."""
-    if int.from_bytes(data[4:8], "little") + 8 > len(data):
-        raise GreycardError("is truncated: the WebP data stop before the end of the image")
-    found, start = {}, 12
+class _Native(NamedTuple):
+    delays_ms: list[int] | None = None
+    loops: int = 0
+
+
+def _chunks(data: bytes, start: int = 12) -> Iterator[Chunk]:
     while start + 8 <= len(data):
         kind, size = struct.unpack_from("<4sI", data, start)
-        found[kind] = data[start + 8 : start + 8 + size] if kind in (b"EXIF", b"XMP ", b"ICCP") else b""
-        start += 24 if kind == b"ANMF" else 8 + size + size % 2
-    return found
-
-
-def _still(data: bytes) -> np.ndarray:
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise GreycardError("is damaged: its pixels cannot be decoded")
-    return opencv.swap_red_and_blue(pixels)
+        yield kind, data[start + 8 : start + 8 + size]
+        start += 8 + size + size % 2
 
 
 def read(path: Path, request: Request) -> StoredImage:
     data = path.read_bytes()
-    found = _chunks(data)
+    end = int.from_bytes(data[4:8], "little") + 8
+    if end > len(data):
+        raise GreycardError("is truncated: the WebP data stop before the end of the image")
+    found = dict(_chunks(data[:end]))
     metadata = Metadata(bare_exif(found.get(b"EXIF")), found.get(b"XMP ", b""), icc=found.get(b"ICCP", b""))
     with vips.opened(path, "webp", n=1 if request.long_side else -1) as image:
         request.check_size(image.height, image.width)
-        pixels = vips.pixels_of(image) if b"ANMF" in found else _still(data)
-        first, *rest = np.split(pixels, image.height // image.get_page_height())
-        timing = {"duration": vips.field(image, "delay"), "loop": vips.field(image, "loop", 0)}
+        first, *rest = np.split(vips.pixels_of(image), image.height // image.get_page_height())
+        native = _Native(vips.field(image, "delay"), vips.field(image, "loop", 0))
     return StoredImage(
         first,
         "webp",
         metadata=metadata,
         orientation=exif.orientation(metadata.tags),
-        lossless=b"VP8 " not in found,
+        lossless=b"VP8 " not in found | dict(_chunks(found.get(b"ANMF", b""), 16)),
         frames=tuple(StoredImage(frame, "webp") for frame in rest),
-        native=timing if rest else None,
+        native=native,
         native_names=("the further frames of the animation",) if rest else (),
     )
 
 
-def write(picture: StoredImage, path: Path, quality: int | None) -> list[str]:
-    lossless = picture.lossless and quality is None
-    if picture.frames:
-        _write_animation(picture, path, lossless, quality or DEFAULT_QUALITY)
-    else:
-        exact = {cv2.IMWRITE_WEBP_LOSSLESS_MODE: cv2.IMWRITE_WEBP_LOSSLESS_PRESERVE_COLOR}
-        options = exact if lossless else {cv2.IMWRITE_WEBP_QUALITY: quality or DEFAULT_QUALITY}
-        opencv.write(path, ".webp", picture.pixels, picture.metadata, options)
-    return ["IPTC"] if picture.metadata.iptc else []
+def write(stored: StoredImage, path: Path, quality: int | None) -> list[str]:
+    native, metadata = stored.native or _Native(), stored.metadata
+    height, width, channels = stored.pixels.shape
+    pixels = np.concatenate([frame.pixels for frame in (stored, *stored.frames)]) if stored.frames else stored.pixels
+    with vips.wrapped(pixels) as image:
+        if stored.frames:
+            from pyvips import GValue
+
+            image.set_type(GValue.array_int_type, "delay", native.delays_ms)
+            image.set_type(GValue.gint_type, "loop", native.loops)
+        options = {"lossless": True, "exact": True} if stored.lossless and quality is None else {}
+        coded = image.webpsave_buffer(Q=quality or DEFAULT_QUALITY, page_height=height, keep="none", **options)
+    body = [chunk for chunk in _chunks(coded) if chunk[0] in _OF_PIXELS]
+    every = [(b"ICCP", metadata.icc), *body, (b"EXIF", metadata.exif), (b"XMP ", metadata.xmp)]
+    chunks = [chunk for chunk in every if chunk[1]]
+    flags = sum(_FLAGS.get(kind, 0) for kind, _ in chunks) + _ALPHA_FLAG * (channels == 4)
+    header = flags.to_bytes(4, "little") + (width - 1).to_bytes(3, "little") + (height - 1).to_bytes(3, "little")
+    parts = [struct.pack("<4sI", kind, len(c)) + c + bytes(len(c) % 2) for kind, c in [(b"VP8X", header), *chunks]]
+    with path.open("wb") as file:
+        file.writelines([struct.pack("<4sI4s", b"RIFF", 4 + sum(map(len, parts)), b"WEBP"), *parts])
+    return []
 
 
-def _write_animation(picture: StoredImage, path: Path, lossless: bool, quality: int) -> None:
-    from PIL import Image
-
-    first, *rest = (Image.fromarray(frame.pixels) for frame in (picture, *picture.frames))
-    blocks = {"exif": picture.metadata.exif, "xmp": picture.metadata.xmp, "icc_profile": picture.metadata.icc}
-    first.save(
-        path, "WEBP", save_all=True, append_images=rest, lossless=lossless, quality=quality, **blocks, **picture.native
-    )
+FORMAT = Format("webp", (".webp",), rb"RIFF....WEBP", read, write, ("uint8",), (3, 4), 16383, lacks=("IPTC",))

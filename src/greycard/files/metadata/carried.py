@@ -1,4 +1,4 @@
-"""The metadata that travels with a picture from any format to any other."""
+"""The metadata that travels with an image from any format to any other."""
 
 import re
 import struct
@@ -68,7 +68,7 @@ class Metadata:
         return replace(self, photoshop=resource + self.photoshop)
 
     def without_thumbnails(self) -> "Metadata":
-        """Drop the small copies of the picture, which would keep the old colours."""
+        """Drop the small copies of the image, which would keep the old colours."""
         before, _, rest = self.xmp.partition(b"<xmp:Thumbnails>")
         _, closed, after = rest.partition(b"</xmp:Thumbnails>")
         kept = (whole for kind, _, whole in _resources(self.photoshop) if kind not in _THUMBNAIL_RESOURCES)

@@ -17,6 +17,7 @@ import rawpy
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import D65_XYZ, REFERENCE_FROM_XYZ, SRGB, UNKNOWN_SENSOR, Space
 from greycard.errors import GreycardError
+from greycard.files.blame import blamed
 from greycard.files.camera import Camera
 from greycard.files.formats.stored import Request, reduced, upright
 from greycard.files.metadata import exif
@@ -24,7 +25,6 @@ from greycard.files.metadata.ifd import Buffer, Directory
 from greycard.files.raw import dng
 from greycard.files.raw.metadata import read_metadata
 from greycard.files.raw.mosaic import Mosaic, clip_level, preview
-from greycard.files.stills import blamed
 
 _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's flips.
 _LEVELS_LONG_SIDE = 640
