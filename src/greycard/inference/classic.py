@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 _NORM = 6
 
@@ -28,9 +28,11 @@ def shades_of_grey(linear: np.ndarray) -> np.ndarray:
 
 
 def grey_edge(linear: np.ndarray) -> np.ndarray:
-    """The 6-norm of the gradients is grey (van de Weijer, Gevers and Gijsenij 2007)."""
-    gradient = np.hypot(cv2.Sobel(linear, -1, 1, 0), cv2.Sobel(linear, -1, 0, 1))
-    away_from_holes = cv2.erode(np.array(linear.any(axis=-1), np.uint8), np.ones((3, 3), np.uint8))
+    """The 6-norm of Sobel's gradients is grey (van de Weijer, Gevers and Gijsenij 2007)."""
+    padded = np.pad(linear, ((1, 1), (1, 1), (0, 0)), mode="reflect")
+    down, across = padded[2:] - padded[:-2], padded[:, 2:] - padded[:, :-2]
+    gradient = np.hypot(down[:, :-2] + 2 * down[:, 1:-1] + down[:, 2:], across[:-2] + 2 * across[1:-1] + across[2:])
+    away_from_holes = sliding_window_view(padded.any(axis=-1), (3, 3)).all(axis=(2, 3))
     return _minkowski_mean(gradient * away_from_holes[..., None])
 
 
