@@ -34,7 +34,7 @@ def command(
     """
     from greycard.files.atomic import check_free
     from greycard.files.stills import RAW_SUFFIXES
-    from greycard.files.tables.ground_truth import read_lights
+    from greycard.files.tables.ground_truth import read_ground_truth
     from greycard.workflows.calibrate import calibrate
     from greycard.workflows.labelled import photo_files
 
@@ -43,7 +43,7 @@ def command(
     check_free(output, overwrite=overwrite)
     options, files = shared.judging(), photo_files(paths)
     files = [file for file in files if file.suffix.lower() in RAW_SUFFIXES] or files  # Not the JPEGs beside raws.
-    lights = {} if truth is None else read_lights(truth, files)
+    lights = {} if truth is None else read_ground_truth(truth, files)
     space, regions = options.get("camera", options.get("space")), options.get("regions")
     camera = calibrate(files, [lights.get(file) for file in files], space=space, regions=regions)
     camera.save(output, overwrite=overwrite)

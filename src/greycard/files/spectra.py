@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from greycard.errors import FileError
-from greycard.files.tables.reading import Table, as_table, is_number, read_cells, read_text
+from greycard.files.tables.reading import Sheet, as_sheet, is_number, read_cells, read_text
 from greycard.spectral.spectra import Spectra
 
 _PLAUSIBLE_NM = (100, 3000)
@@ -30,7 +30,7 @@ def read_spectra(path: str | PathLike[str]) -> Spectra:
         if "BEGIN_DATA_FORMAT" in text:
             return _from_cgats(text, Path(path).stem)
         cells = read_cells(path)
-        return _from_meter(cells) or _from_table(as_table(cells))
+        return _from_meter(cells) or _from_table(as_sheet(cells))
     except FileError:
         raise
     except (ValueError, ElementTree.ParseError, RecursionError) as error:
@@ -78,7 +78,7 @@ def _from_cgats(text: str, name: str) -> Spectra:
     return Spectra(wavelengths_nm, values / (float(keywords.get("NORM", 1)) or 1), (name,) if len(values) == 1 else ())
 
 
-def _from_meter(cells: Table) -> Spectra | None:
+def _from_meter(cells: Sheet) -> Spectra | None:
     """Read rows labelled as "380nm" or "Spectral Data 380[nm]". Of several blocks, the finest is taken."""
     blocks: list[dict[float, int]] = []
     for index, row in enumerate(cells.rows):
@@ -94,7 +94,7 @@ def _from_meter(cells: Table) -> Spectra | None:
     return Spectra(list(block), table.numbers([1]).T, (Path(cells.path).stem,))
 
 
-def _from_table(table: Table) -> Spectra:
+def _from_table(table: Sheet) -> Spectra:
     """Read one spectrum a column beside a column of wavelengths, or one a row under a row of them."""
     table = replace(table, rows=[[_without_unit(cell) for cell in row[:2]] + row[2:] for row in table.rows])
     numeric = table.numeric_columns()

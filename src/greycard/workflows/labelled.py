@@ -10,7 +10,7 @@ from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import UNKNOWN_SENSOR, Space
 from greycard.errors import FileError
 from greycard.files.headers import is_linear_export
-from greycard.files.tables.ground_truth import read_archive, read_lights, table_in
+from greycard.files.tables.ground_truth import read_archive, read_ground_truth, table_in
 from greycard.workflows.batch.discover import PHOTO_SUFFIXES, Paths, find_files
 from greycard.workflows.inputs import Image, load_photo
 from greycard.workflows.options import Options
@@ -45,5 +45,5 @@ def labelled_photos(
     if not path.is_dir():
         yield from zip(*read_archive(path, space), strict=True)
         return
-    for file, light in read_lights(truth or table_in(path), photo_files(path)).items():
+    for file, light in read_ground_truth(truth or table_in(path), photo_files(path)).items():
         yield as_sensor_photo(file, space), light

@@ -11,7 +11,7 @@ from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import Space
 from greycard.errors import FileError
 from greycard.files.camera import Camera
-from greycard.files.tables.reading import Table, read_table
+from greycard.files.tables.reading import Sheet, read_table
 
 _NAME_HEADERS = ("file", "filename", "file name", "image", "name", "path", "image name", "id")
 
@@ -46,7 +46,7 @@ def table_in(folder: Path) -> Path:
     return tables[0]
 
 
-def read_lights(path: Path, files: Iterable[Path]) -> dict[Path, np.ndarray]:
+def read_ground_truth(path: Path, files: Iterable[Path]) -> dict[Path, np.ndarray]:
     """Read rows of file name, R, G, B, and find each name among `files`.
 
     A name may differ in letter case, and may leave out its folders and its suffix.
@@ -75,7 +75,7 @@ def read_lights(path: Path, files: Iterable[Path]) -> dict[Path, np.ndarray]:
     return lights
 
 
-def _columns(table: Table) -> tuple[int, list[int]]:
+def _columns(table: Sheet) -> tuple[int, list[int]]:
     name = table.column(*_NAME_HEADERS) or 0
     named = [table.column(word[0], word, f"mean_{word[0]}", f"gt_{word[0]}") for word in ("red", "green", "blue")]
     channels = [column for column in named if column is not None]

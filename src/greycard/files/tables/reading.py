@@ -33,7 +33,7 @@ _UNIT = re.compile(r"|[(\[].*[)\]]|nm|%|-|a\.?u\.?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Sheet:
     """The cells of a table, as text without surrounding spaces.
 
     Attributes:
@@ -68,7 +68,7 @@ class Table:
         """Whether a column of numbers only counts the rows, from 0 or from 1."""
         return set(self.numbers([column])[:, 0] - np.arange(len(self.rows))) in ({0}, {1})
 
-    def select(self, rows: Iterable[int]) -> "Table":
+    def select(self, rows: Iterable[int]) -> "Sheet":
         """Return the table with only these rows."""
         chosen = list(rows)
         return replace(self, rows=[self.rows[row] for row in chosen], lines=[self.lines[row] for row in chosen])
@@ -129,7 +129,7 @@ def read_text(path: str | PathLike[str]) -> str:
     return text
 
 
-def read_cells(path: str | PathLike[str]) -> Table:
+def read_cells(path: str | PathLike[str]) -> Sheet:
     """Read every row that is not blank, titles and header included. Rows end at their last filled cell."""
     text = read_text(path)
     starts = [line[:_SAMPLE_CHARACTERS] for line in text.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]]
@@ -141,15 +141,15 @@ def read_cells(path: str | PathLike[str]) -> Table:
         raise FileError(path, f"is not a table: {error}") from error
     if not rows:
         raise FileError(path, "is empty")
-    return Table(path, (), list(rows.values()), list(rows), separator)
+    return Sheet(path, (), list(rows.values()), list(rows), separator)
 
 
-def read_table(path: str | PathLike[str]) -> Table:
+def read_table(path: str | PathLike[str]) -> Sheet:
     """Read a CSV or similar table."""
-    return as_table(read_cells(path))
+    return as_sheet(read_cells(path))
 
 
-def as_table(cells: Table) -> Table:
+def as_sheet(cells: Sheet) -> Sheet:
     """Find the header among the rows of `read_cells`, and drop titles, comments, totals and empty margins."""
     header_row, first = _find_header(cells.rows)
     header = [] if header_row is None else cells.rows[header_row]

@@ -5,7 +5,6 @@ from itertools import cycle, repeat
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import binomtest
 
 from greycard.files.atomic import atomic_path, check_free
 from greycard.inference import clusters
@@ -22,7 +21,7 @@ _SUBSTITUTES = f"""\
 Substituted, as the paper's data are not available:
 - Skin: the clusters come from the prior fitted to ISSA, all tones alike, in place of Wyszecki and Stiles's curves.
 - Images: one sRGB portrait, each pixel given a smooth spectrum of its colour, seen by the DCS-200's curves.
-  Skin is sampled automatically. Exposure is unknown, so pixels are scaled to each cluster's brightness.
+  Skin is three boxes. Exposure is unknown, so pixels are scaled to each cluster's brightness.
 - Backdrop: how well all pixels do depends on the picture, so each table is also run with a random Munsell colour
   on the backdrop in each trial.
 - Table 1: the paper names neither its lights nor its noise. Here they are {", ".join(scene.FOUR_LIGHTS)},
@@ -80,8 +79,7 @@ def _many_faces(trials: int) -> Iterator[scene.Portrait]:
 
 
 def _with_interval(hits: np.ndarray) -> str:
-    low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
-    return f"{hits.mean():.1%} ({low:.1%} to {high:.1%})"
+    return f"{hits.mean():.1%} ± {hits.std() / np.sqrt(len(hits)):.1%}"
 
 
 def _table(title: str, header: list[str], rows: Iterable[Iterable[str]]) -> str:
@@ -115,7 +113,7 @@ def tables(trials: int = TRIALS) -> str:
             for mode, *each in zip(MODES, *columns, strict=True)
         ]
         header = ["Mode", "Paper", "Ours, any backdrop", "Ours, the portrait's pale backdrop"]
-        parts.append(_table(f"{title} (hits in {trials} trials, with 95% intervals)", header, rows))
+        parts.append(_table(f"{title} (hits in {trials} trials, with standard errors)", header, rows))
     return "\n".join([*parts, _SUBSTITUTES])
 
 

@@ -6,10 +6,8 @@ from functools import cache
 import numpy as np
 
 from greycard import data
-from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB
 from greycard.inference.clusters import Cluster, sensor_outputs
-from greycard.inference.evidence.faces import find_faces
 from greycard.spectral import builtin
 from greycard.spectral.objects import WAVELENGTHS_NM, builtin_prior
 from greycard.spectral.spectra import Spectra
@@ -18,6 +16,8 @@ BANDS_NM = np.arange(400.0, 701.0, 10.0)
 FOUR_LIGHTS = ("A", "FL2", "D55", "10000K")
 EIGHT_LIGHTS = ("2300K", "A", "FL11", "FL2", "LED-B4", "D50", "D65", "10000K")
 
+# Boxes in the portrait: the face, then its forehead and cheeks. The paper's skin is marked too, not detected.
+_FACE, _SKIN = (58, 30, 50, 50), ((76, 36, 15, 6), (68, 57, 8, 7), (90, 57, 8, 7))
 # The skin readings among Vrhel's 170 surfaces, which the skin prior has not seen. The others in the range are hair.
 _VRHEL_SKIN = [number - 1 for number in range(81, 118) if number not in (83, 85, 90, 97, 99, 102, 109)]
 
@@ -93,9 +93,10 @@ def portrait() -> Portrait:
     rendering /= rendering.sum(axis=1, keepdims=True)
     moments = munsell().T @ munsell()
     surfaces = SRGB.decode(pixels) @ np.linalg.solve(rendering @ moments @ rendering.T, rendering @ moments)
-    ((left, top, width, height), area), *_ = find_faces(Photo(pixels, SRGB))
+    left, top, width, height = _FACE
     sampled = np.zeros(pixels.shape[:2], bool)
-    sampled.flat[area.values_in(np.arange(sampled.size).reshape(sampled.shape))] = True
+    for column, row, columns, rows in _SKIN:
+        sampled[row : row + rows, column : column + columns] = True
     y, x = np.indices(sampled.shape)
     radius = np.hypot((x - left - width / 2) / (0.42 * width), (y - top - 0.55 * height) / (0.55 * height))
     pale = (pixels.min(axis=-1) > 140) & (np.ptp(pixels, axis=-1) < 45)

@@ -63,7 +63,7 @@ def as_families(source: Any) -> tuple[Family, ...]:
 
 
 @lru_cache(maxsize=8)
-def fitted(
+def light_model(
     sensor: Spectra,
     families: tuple[Family, ...],
     surfaces: Spectra | GaussianPrior,

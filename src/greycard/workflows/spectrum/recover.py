@@ -16,7 +16,14 @@ from greycard.spectral.models import GaussianPrior
 from greycard.spectral.reflectance import reflectances
 from greycard.spectral.sampling import LightSamples, sample_lights
 from greycard.spectral.spectra import Spectra
-from greycard.workflows.spectrum.inputs import ANY_LIGHT, as_families, as_sensor, as_surfaces, fitted, surface_prior
+from greycard.workflows.spectrum.inputs import (
+    ANY_LIGHT,
+    as_families,
+    as_sensor,
+    as_surfaces,
+    light_model,
+    surface_prior,
+)
 
 LIGHTS_FOR_SURFACES = 256
 _SURE_FAMILY = 0.9
@@ -167,7 +174,9 @@ def recover(
     surfaces = surfaces if isinstance(surfaces, GaussianPrior) and chart is None else as_surfaces(surfaces)
     grid_nm = None if wavelengths_nm is None else tuple(np.sort(wavelengths_nm, axis=None).tolist())
     families = as_families(lights)
-    sensors, prior = fitted(sensitivities, families, surfaces, grid_nm, light_dimension, absolute, chart is not None)
+    sensors, prior = light_model(
+        sensitivities, families, surfaces, grid_nm, light_dimension, absolute, chart is not None
+    )
     if chart is None:
         surfaces = surface_prior(surfaces, prior, surface_dimension)
         mean_surface = surfaces.frame[0]

@@ -25,7 +25,14 @@ from greycard.spectral.spectra import Spectra
 from greycard.workflows.estimate import estimate
 from greycard.workflows.inputs import Image, load_photo
 from greycard.workflows.options import Options
-from greycard.workflows.spectrum.inputs import ANY_LIGHT, as_families, as_sensor, as_surfaces, fitted, surface_prior
+from greycard.workflows.spectrum.inputs import (
+    ANY_LIGHT,
+    as_families,
+    as_sensor,
+    as_surfaces,
+    light_model,
+    surface_prior,
+)
 from greycard.workflows.spectrum.recover import LIGHTS_FOR_SURFACES, Recovery, doubts, recover
 
 _SAMPLES = 8192
@@ -91,7 +98,7 @@ def recover_photo(
         return found.named(names, caveats)
 
     surfaces = surfaces if isinstance(surfaces, GaussianPrior) else as_surfaces(surfaces)
-    sensors, prior = fitted(sensitivities, as_families(lights), surfaces, None, None)
+    sensors, prior = light_model(sensitivities, as_families(lights), surfaces, None, None)
     light = estimate(photo, **as_estimate)
     if light.posterior is None:
         raise GreycardError("a spectrum needs a posterior, which only the methods bayes and gaussian give")
