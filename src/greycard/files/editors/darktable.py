@@ -1,10 +1,12 @@
 """darktable: a history of one step, which holds the gains."""
 
 import struct
+from functools import partial
 
 import numpy as np
 
 from greycard.files.editors.edit import Edit, beyond_range
+from greycard.files.editors.editor import Editor
 from greycard.files.editors.xmp import Packet
 
 NAMESPACE = "http://darktable.sf.net/"
@@ -31,3 +33,11 @@ def edit(old: bytes, neutral: np.ndarray) -> Edit:
         "history": _HISTORY.format(struct.pack("<4f", *gains, 1).hex()),
     }
     return Edit(setting, packet.updated(NAMESPACE, "darktable", values), notes=notes)
+
+
+EDITOR = Editor(
+    "darktable",
+    sidecar=lambda photo: photo.with_name(f"{photo.name}.xmp"),
+    prepare=lambda balance: partial(edit, neutral=balance.neutral),
+    advice="Experimental: darktable applies none of its default modules to these photos, so they open flat.",
+)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from greycard.errors import FileError, GreycardError
 from greycard.files.atomic import atomic_path
+from greycard.notes import Note, Topic
 
 LARGEST_BYTES = 64 * 2**20
 HAND_SET = "its white balance was set before; pass --overwrite to replace it"
@@ -27,11 +28,13 @@ class Edit:
     setting: str
     content: bytes | None = None
     why_kept: str | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
-def beyond_range(editor: str, beyond: bool) -> tuple[str, ...]:
-    return (f"the light lies beyond {editor}'s range, so the nearest setting is used",) if beyond else ()
+def beyond_range(editor: str, beyond: bool) -> tuple[Note, ...]:
+    return (Note(Topic.WRITING, f"the light lies beyond {editor}'s range, so the nearest setting is used"),) * bool(
+        beyond
+    )
 
 
 def existing_spelling(path: Path) -> Path:

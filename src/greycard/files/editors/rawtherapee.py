@@ -1,8 +1,8 @@
 """RawTherapee: Temperature and Green in a .pp3 file."""
 
 import re
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from greycard import data
 from greycard.colorimetry.spaces import SRGB
 from greycard.errors import GreycardError
 from greycard.files.editors.edit import HAND_SET, Edit, beyond_range
+from greycard.files.editors.editor import Balance, Editor, light_xyz
+from greycard.files.editors.matrices import rawtherapee_matrix
 
 _SECTION = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*\[([^\]\r\n]*)\][^\r\n]*", re.MULTILINE)
 _LEAST_GREEN, _MOST_GREEN = 0.02, 10.0
@@ -98,3 +100,24 @@ def _with_values(section: bytes, values: Mapping[str, str], newline: bytes) -> b
             end = len(section.rstrip(b"\r\n"))
             section = section[:end] + newline + f"{key}={value}".encode() + section[end:]
     return section
+
+
+def _version(name: str, observer: str, advice: str) -> Editor:
+    def prepare(balance: Balance) -> Callable[[bytes], Edit]:
+        matrix = rawtherapee_matrix(balance.photo)
+        xyz = (
+            light_xyz(balance.camera(), balance.neutral) if matrix is None else np.linalg.solve(matrix, balance.neutral)
+        )
+        return partial(edit, xyz=xyz, observer=observer, overwrite=balance.overwrite)
+
+    return Editor(name, lambda photo: photo.with_name(f"{photo.name}.pp3"), prepare, advice)
+
+
+VERSIONS = (
+    _version(
+        "rawtherapee",
+        "TWO_DEGREES",
+        "These numbers are for RawTherapee 5.10 or later. For 5.9, use --for rawtherapee-5.9.",
+    ),
+    _version("rawtherapee-5.9", "TEN_DEGREES", "These numbers are for RawTherapee 5.9."),
+)

@@ -25,6 +25,7 @@ from greycard.files.metadata.ifd import Buffer, Directory
 from greycard.files.raw import dng
 from greycard.files.raw.metadata import read_metadata
 from greycard.files.raw.mosaic import Mosaic, clip_level, preview
+from greycard.notes import Note, Topic
 
 _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's flips.
 _LEVELS_LONG_SIDE = 640
@@ -79,9 +80,11 @@ class Sensor:
         self.monochrome = raw.num_colors == 1
         self.metadata = read_metadata(data, raw.other)
         self.exposure_stops = dng.exposure_stops(self._tags)
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         if self.monochrome:
-            self.notes.append("the sensor is monochrome, so the image is grey and has no colour to balance")
+            self.notes.append(
+                Note(Topic.NOTHING_SHOWN, "the sensor is monochrome, so the image is grey and has no colour to balance")
+            )
         self._name = exif.camera_name(self.metadata.tags)
         self._given = None if space is None else self._if_fitting(space)
         self.calibration = dng.Calibration.read(self._tags) if raw.num_colors == 3 else None
@@ -104,9 +107,13 @@ class Sensor:
 
     def _if_fitting(self, space: Space) -> Space | None:
         if space.rendered:
-            self.notes.append(f"a raw file holds sensor data, so the space {space.name} was not used")
+            self.notes.append(
+                Note(Topic.READING, f"a raw file holds sensor data, so the space {space.name} was not used")
+            )
         elif space.calibrated and self._name is not None and space.name not in (self._name, UNKNOWN_SENSOR.name):
-            self.notes.append(f"the profile is for another camera, {space.name}, so it was not used")
+            self.notes.append(
+                Note(Topic.READING, f"the profile is for another camera, {space.name}, so it was not used")
+            )
         else:
             return space
         return None
@@ -117,7 +124,12 @@ class Sensor:
             return replace(given.as_plain(), black_level=0.0, white_level=None)  # The data have been levelled.
         name = self._name or UNKNOWN_SENSOR.name
         if raw.num_colors == 4:
-            self.notes.append("the sensor has four colours; the light is given for an ordinary camera of three")
+            self.notes.append(
+                Note(
+                    Topic.FOUR_COLOURS,
+                    "the sensor has four colours; the light is given for an ordinary camera of three",
+                )
+            )
             return Camera(REFERENCE_FROM_XYZ, name=name)
         for matrix in self._matrices():
             try:
@@ -125,7 +137,9 @@ class Sensor:
             except GreycardError:
                 self.calibration = None
         if not self.monochrome:
-            self.notes.append("the file has no usable colour matrix, so a typical sensor is assumed")
+            self.notes.append(
+                Note(Topic.READING, "the file has no usable colour matrix, so a typical sensor is assumed")
+            )
         return Camera(name=name)
 
     def _matrices(self) -> Iterator[np.ndarray]:
@@ -147,7 +161,7 @@ class Sensor:
         if white is not None and len(white) == 4:
             white = np.linalg.pinv(self._four_from_three) @ white if raw.num_colors == 4 else white[:3]
         if white is None or not (np.isfinite(white).all() and 0 < white.max() < _WIDEST_RATIO * white.min()):
-            self.notes.append("the camera's own white balance is missing or not believable")
+            self.notes.append(Note(Topic.READING, "the camera's own white balance is missing or not believable"))
             return None
         return white / white[1]
 
