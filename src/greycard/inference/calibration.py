@@ -12,6 +12,7 @@ import numpy as np
 from greycard.colorimetry.chroma import uv_from_white
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
+from greycard.inference.evidence.blank import shows_nothing
 from greycard.inference.evidence.scene import scene_posterior, scene_prior, scene_tables
 from greycard.inference.posterior import RAW_GRID, Grid, Posterior, Table
 
@@ -40,7 +41,7 @@ def calibrated(thumbnails: Sequence[np.ndarray], whites: Sequence[np.ndarray | N
     misses = [
         uv_from_white(white, shifted) - scene_posterior(linear, shifted).median_uv
         for linear, white in pairs
-        if white is not None and scene_tables(linear, shifted) is not None
+        if white is not None and not shows_nothing(linear, shifted)
     ]
     pull = np.reshape(misses, (-1, 2)).clip(-_LARGEST_PULL, _LARGEST_PULL).sum(axis=0)
     u, v = (pull / (len(misses) + _PHOTOS_FOR_HALF_THE_BIAS)).tolist()
@@ -49,7 +50,7 @@ def calibrated(thumbnails: Sequence[np.ndarray], whites: Sequence[np.ndarray | N
 
 def _offset_evidence(linear: np.ndarray, white: np.ndarray | None, camera: Space) -> np.ndarray | None:
     """Return one photo's log-likelihood of each offset, summed over its light where that is not known."""
-    tables = scene_tables(linear, camera)
+    tables = None if shows_nothing(linear, camera) else scene_tables(linear, camera)
     expected = scene_prior(camera).prior.log_values + (0 if tables is None else tables[1])
     if white is not None:
         return Table(RAW_GRID, expected)(uv_from_white(white, camera) - _OFFSETS.nodes)

@@ -14,6 +14,7 @@ from greycard.inference.belief import Basis, Belief
 from greycard.inference.classic import CLASSIC_METHODS
 from greycard.inference.decision import decide
 from greycard.inference.estimate import Estimate
+from greycard.inference.evidence.blank import shows_nothing
 from greycard.inference.evidence.gaussian import gaussian_posterior
 from greycard.inference.evidence.scene import scene_posterior, scene_prior
 from greycard.inference.thumbnail import thumbnail
@@ -29,8 +30,11 @@ def believe(photo: Photo, options: Options) -> Belief:
         return belief
     mask = mask_for(photo, options)
     scene = gaussian_posterior if options.method == "gaussian" else scene_posterior
-    posterior = scene(thumbnail(photo, mask), photo.space)
-    belief = replace(belief, posterior=posterior, basis=Basis.PICTURE if posterior.evidence else Basis.NOTHING)
+    linear = thumbnail(photo, mask)
+    if shows_nothing(linear, photo.space):
+        belief = replace(belief, basis=Basis.NOTHING)
+    else:
+        belief = replace(belief, posterior=scene(linear, photo.space), basis=Basis.PICTURE)
     if options.faces or options.regions:
         from greycard.inference.evidence.known import add_known_objects
 

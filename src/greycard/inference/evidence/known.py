@@ -134,7 +134,7 @@ def _fused(
     """Add the objects to the scene's posterior, counting no pixel twice."""
     fused = whole
     hidden = np.any([each.area.cells for each in sightings if each.kind not in _SCENERY], axis=0)
-    if hidden.any():
+    if hidden.any() and whole.evidence:  # A scene that showed nothing shows no more without the objects.
         fused = scene(thumbnail(photo, mask), photo.space, hidden)
     for kind in dict.fromkeys(each.kind for each in sightings):
         colours = np.array([each.colour.uv for each in sightings if each.kind == kind])
