@@ -27,11 +27,10 @@ def test_spaces_match_colour_science(name):
 @pytest.mark.parametrize(("dtype", "levels"), [(np.uint8, 1), (np.uint16, 32)])
 @given(white=whites, width=st.integers(40, 41))
 def test_integers_stay_near_a_float64_reference(name, dtype, levels, white, width):
-    oracle, top = colour.RGB_COLOURSPACES[ORACLES[name]], np.iinfo(dtype).max
+    top = np.iinfo(dtype).max
     pixels = (np.random.default_rng(width).random((33, width, 3)) ** 2 * 0.9 * top).astype(dtype)
     correction = Correction(white, NAMED_SPACES[name])
-    linear = np.clip(oracle.cctf_decoding(pixels / top) @ correction.matrix.T, 0, 1)
-    expected = np.rint(top * oracle.cctf_encoding(linear))
+    expected = np.rint(top * correction.map_colours(pixels / top))
     bright_enough = expected > (top / 200 if dtype == np.uint16 else -1)  # A pure gamma is vertical at black.
     errors = np.abs(correction.apply(pixels) - expected)
     assert errors[bright_enough].max() <= levels  # One step of 16-bit linear light is 13 levels near black.

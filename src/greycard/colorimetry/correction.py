@@ -1,21 +1,23 @@
-"""Applying a white balance to stored pixels."""
+"""A white balance as a value, which can be kept, applied to any frame and exported."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
+from greycard import data
+from greycard.colorimetry import kernels, loops
 from greycard.colorimetry.adaptation import adaptation_matrix
 from greycard.colorimetry.curves import LINEAR
-from greycard.colorimetry.highlights import lift_clipped, runs_past_white
-from greycard.colorimetry.kernels import kernel_for
-from greycard.colorimetry.spaces import Space
+from greycard.colorimetry.highlights import lift_terms, runs_past_white
+from greycard.colorimetry.spaces import SRGB, Space
+from greycard.colorimetry.tone import tone_terms
+from greycard.errors import GreycardError
 
-# Small enough to stay in the cache, and large enough that threads seldom wait for Python's lock.
-_STRIP_BYTES = 3 * 2**19
+_Kernel = tuple[Callable[[kernels.Colour, kernels.Terms], kernels.Colour], np.ndarray]
 
 
 def core_count() -> int:
@@ -25,14 +27,25 @@ def core_count() -> int:
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """The correction that makes `white`, a (3,) linear colour in `space`, neutral."""
+    """The correction that makes `white`, a (3,) linear colour in `space`, neutral.
+
+    Sensor data and linear spaces take exact gains. A rendered photo with a transfer curve takes the
+    correction of `colorimetry.tone`, which allows for its camera's tone curve.
+    """
 
     white: np.ndarray
     space: Space
 
+    def __post_init__(self) -> None:
+        white = np.array(self.white, dtype=np.float64)
+        if white.shape != (3,) or not all(0 < channel < np.inf for channel in white.tolist()):
+            raise GreycardError(f"the white of a correction must be three positive numbers, not {self.white}")
+        white.flags.writeable = False
+        object.__setattr__(self, "white", white)
+
     @cached_property
-    def matrix(self) -> np.ndarray:
-        return adaptation_matrix(self.white, self.space)
+    def changes_nothing(self) -> bool:
+        return bool(np.abs(self.white / self.white[1] - 1).max() < 1e-9)
 
     def apply(self, pixels: np.ndarray, *, out: np.ndarray | None = None, threads: int | None = None) -> np.ndarray:
         """Correct (H, W, 3 or 4) stored values, keeping type and alpha; clipped highlights stay neutral.
@@ -40,51 +53,39 @@ class Correction:
         `out` may be `pixels` itself. `threads` defaults to all cores.
         """
         result = np.empty(pixels.shape, pixels.dtype) if out is None else out
-        if np.abs(self.white - 1).max() < 1e-9:
+        if pixels.ndim != 3 or pixels.shape[2] < 3 or pixels.dtype.str[1:] not in ("u1", "u2", "f2", "f4", "f8"):
+            raise GreycardError(f"pixels must be (H, W, 3 or 4) uint8, uint16 or float: {pixels.shape} {pixels.dtype}")
+        if result.shape != pixels.shape or result.dtype.type != pixels.dtype.type or not result.flags.writeable:
+            raise GreycardError(f"out must be a writable {pixels.dtype} array of shape {pixels.shape}")
+        if self.changes_nothing or not pixels.size:
             result[...] = pixels
-            return result
-        matrix, target = self.matrix, result
-        if pixels.shape[2] == 3 and pixels.strides[2] < 0 and target.strides[2] < 0:  # Views of BGR memory.
-            pixels, target, matrix = pixels[..., ::-1], target[..., ::-1], matrix[::-1, ::-1].copy()
-        kernel = kernel_for(matrix, self.space, pixels.dtype)
-        white_level = self.space.levels(pixels.dtype)[1]
-        clipped = self.space.clips(pixels.dtype) or not runs_past_white(pixels[..., :3])
-        doublings = 4 if self.space.curve == LINEAR else 3
-        direct = target.shape[2] == 3 and target.flags.c_contiguous and not np.may_share_memory(pixels, target)
-        strips = -(-pixels.nbytes // _STRIP_BYTES)
-        rows = 2 * -(-len(pixels) // (2 * strips))  # Even, so that bytes pair up.
-        tops = iter(range(0, len(pixels), rows))  # Shared: each thread takes the next strip when it is free.
-
-        def work() -> None:
-            with np.errstate(invalid="ignore", over="ignore"):  # NaN and infinity pass through.
-                for top in tops:
-                    strip, place = pixels[top : top + rows], target[top : top + rows]
-                    before = _colour_channels(strip)
-                    after = place if direct else np.empty(before.shape, before.dtype)
-                    kernel(before, after)
-                    if clipped:
-                        lift_clipped(before, after, white_level, doublings)
-                    if not direct:
-                        _put_back(after, strip, place)
-
-        count = min(threads or core_count(), strips)
-        with ThreadPoolExecutor(count) as pool:
-            others = [pool.submit(work) for _ in range(count - 1)]
-            work()
-            for other in others:
-                other.result()
+        else:
+            loops.run(*self._kernel(pixels[..., :3]), self.space, pixels, result, threads or core_count())
         return result
 
+    def map_colours(self, colours: ArrayLike) -> np.ndarray:
+        """Correct (..., 3) floats that run from 0 at black to 1 at the white level, in float64 and with no tables."""
+        encoded, curve = np.array(colours, dtype=np.float64), self.space.curve
+        if encoded.shape[-1:] != (3,):
+            raise GreycardError(f"colours must have shape (..., 3), not {encoded.shape}")
+        if self.changes_nothing:
+            return encoded
+        correct, terms = self._kernel(encoded)
+        linear = np.stack(correct(tuple(np.moveaxis(curve.decode(encoded), -1, 0)), terms), axis=-1)
+        return curve.encode(linear.clip(0, 1) if self.space.clips(encoded.dtype) else linear)
 
-def _colour_channels(strip: np.ndarray) -> np.ndarray:
-    if strip.shape[2] == 4 and strip.dtype.kind == "u":
-        return cv2.cvtColor(strip, cv2.COLOR_RGBA2RGB)
-    return np.ascontiguousarray(strip[..., :3])
+    def _kernel(self, colours: np.ndarray) -> _Kernel:
+        if self.space.rendered and self.space.curve != LINEAR:
+            return self._toned_kernel
+        capped = self.space.clips(colours.dtype)
+        lift = lift_terms(capped or not runs_past_white(colours), capped)
+        return kernels.scaled, np.vstack([adaptation_matrix(self.white, self.space), lift])
 
-
-def _put_back(colours: np.ndarray, source: np.ndarray, place: np.ndarray) -> None:
-    if place.shape[2] == 4 and place.dtype.kind == "u" and place.flags.c_contiguous:
-        cv2.mixChannels([colours, source.copy()], [place], [0, 0, 1, 1, 2, 2, 6, 3])
-    else:
-        place[..., 3:] = source[..., 3:]
-        place[..., :3] = colours
+    @cached_property
+    def _toned_kernel(self) -> _Kernel:
+        fitted = data.load("correction")
+        if np.array_equal(self.space.reference_from_rgb, SRGB.reference_from_rgb):
+            return kernels.toned, tone_terms(self.white, fitted)
+        there = SRGB.rgb_from_reference @ self.space.reference_from_rgb
+        back = self.space.rgb_from_reference @ SRGB.reference_from_rgb
+        return kernels.toned_through_srgb, np.vstack([tone_terms(there @ self.white, fitted), there, back])

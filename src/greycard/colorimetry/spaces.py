@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from typing import Literal
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -110,7 +109,7 @@ class Space:
         """Turn (H, W, channels) stored values into float32 linear light, 1 at the white level."""
         black, white = self.levels(pixels.dtype)
         if pixels.dtype.kind == "u":
-            return cv2.LUT(pixels, decoding_table(self.curve, black, white, pixels.itemsize))
+            return decoding_table(self.curve, black, white, pixels.itemsize).take(pixels)
         with np.errstate(over="ignore"):  # What is too large becomes infinite, and so no evidence.
             return self.curve.decode((pixels.astype(np.float32) - np.float32(black)) / np.float32(white - black))
 

@@ -14,10 +14,8 @@ SIZE = 33
 def write_cube(path: str | PathLike[str], correction: Correction, *, overwrite: bool = False) -> None:
     """Write a table from stored values in the correction's space to balanced ones, both from 0 to 1."""
     space = correction.space
-    blue, green, red = np.indices((SIZE, SIZE, SIZE)).reshape(3, SIZE, -1) / (SIZE - 1)  # Red changes fastest.
-    black, white = space.levels(np.dtype(np.float32))
-    stored = (black + np.stack([red, green, blue], axis=-1) * (white - black)).astype(np.float32)
-    table = np.clip((correction.apply(stored) - black) / (white - black), 0, 1)
+    nodes = np.indices((SIZE, SIZE, SIZE)).reshape(3, -1).T[:, ::-1] / (SIZE - 1)  # Red changes fastest.
+    table = correction.map_colours(nodes).clip(0, 1)
     header = (
         'TITLE "greycard white balance"\n'
         f"# Input and output: {space.name!a}{'' if space.rendered else ', linear sensor values'}\n"
