@@ -17,8 +17,7 @@ from greycard.files import stills
 from greycard.files.atomic import atomic_path, check_free
 from greycard.files.formats.rendered import corrected
 from greycard.files.formats.stored import Request, StoredImage
-from greycard.files.metadata import icc
-from greycard.files.raw import develop
+from greycard.files.raw.develop import develop, develop_export, develop_photo
 from greycard.inference.estimate import Estimate
 from greycard.notes import Note, Topic, merged
 from greycard.workflows.inputs import preview_side
@@ -71,7 +70,7 @@ def write_balanced(
             shutil.copyfile(source, temporary)
         return found
     if not stored.space.rendered and dtype == _UINT8:  # Linear sensor values are of no use in 8 bits.
-        stored = _developed_export(stored)
+        stored = develop_export(stored)
     left_out = stills.write_stored(stored, target, quality=quality, overwrite=overwrite)
     notes = [Note(Topic.LEFT_OUT, f"left out of the output: {name}") for name in left_out]
     own = stills.FORMATS.get(source_format)
@@ -101,19 +100,7 @@ def _balanced(path: Path, options: Options, raw_dtype: np.dtype, threads: int | 
     with open_sensor(path, camera or space, max_megapixels) as sensor:
         preview = sensor.photo(long_side)
         found = light_of(preview, options)
-        white = np.ones(3) if sensor.monochrome else correction_for(found, options).white
-        balanced = sensor.balanced(white)
-    matrix = develop.srgb_from_balanced(sensor.space, white, sensor.calibration)
-    pixels = develop.render(balanced, matrix, develop.brightening(preview, white, sensor.exposure_stops), raw_dtype)
-    metadata = replace(sensor.metadata, icc=b"" if sensor.monochrome else icc.profile_of(SRGB))
-    return StoredImage(pixels, "raw", metadata=metadata, lossless=False), found
-
-
-def _developed_export(stored: StoredImage) -> StoredImage:
-    """Render linear sensor values that have been balanced already."""
-    pixels = develop.develop_photo(stored.photo(), np.ones(3), _UINT8)
-    left_out = (*stored.left_out, *stored.native_names, "the linear sensor values, which were developed to sRGB")
-    return StoredImage(pixels, "raw", metadata=replace(stored.metadata, icc=b""), left_out=left_out, lossless=False)
+        return develop(sensor, preview, correction_for(found, options).white, raw_dtype), found
 
 
 def displayable(photo: Photo, light: Estimate | None = None) -> np.ndarray:
@@ -121,8 +108,7 @@ def displayable(photo: Photo, light: Estimate | None = None) -> np.ndarray:
     space, pixels = photo.space, np.ascontiguousarray(photo.pixels[..., :3])
     found = None if light is None or photo.monochrome else given_light(photo, light)
     if not space.rendered:
-        white = found.removed if found else develop.daylight(space) if photo.as_shot is None else photo.as_shot
-        return develop.develop_photo(photo, np.ones(3) if photo.monochrome else white, _UINT8)
+        return develop_photo(photo, found.removed if found else None)
     if found:
         pixels = correction_for(found, Options()).apply(pixels)
     if space is SRGB and pixels.dtype == _UINT8:

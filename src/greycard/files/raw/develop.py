@@ -1,15 +1,20 @@
 """Rendering sensor data for the eye, much as a camera makes its JPEG."""
 
-import cv2
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from greycard.colorimetry.chroma import as_white
 from greycard.colorimetry.curves import SRGB_CURVE
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import D65_XYZ, SRGB, Space
-from greycard.files.formats.stored import strips
+from greycard.files.formats.stored import StoredImage, strips
 from greycard.files.metadata import icc
 from greycard.files.raw.dng import Calibration
+
+if TYPE_CHECKING:  # It imports LibRaw, which a linear export does not need.
+    from greycard.files.raw.sensor import Sensor
 
 # Meters put middle grey at about a tenth of the clip level, and cameras show it at a fifth of white.
 _TONE_LIFT = 2.6
@@ -18,23 +23,23 @@ _MOST_BRIGHTENING = 3.0
 _BRIGHT_SHARE = 0.995
 
 
-def daylight(space: Space) -> np.ndarray:
+def d65_white(space: Space) -> np.ndarray:
     """Return the (3,) white of D65 in `space`."""
     return as_white(np.linalg.solve(space.xyz_from_rgb, D65_XYZ))
 
 
-def srgb_from_balanced(space: Space, white: np.ndarray, calibration: Calibration | None = None) -> np.ndarray:
+def _srgb_from_balanced(space: Space, white: np.ndarray, calibration: Calibration | None = None) -> np.ndarray:
     """Return the (3, 3) map to linear sRGB from sensor values that have been divided by `white`."""
     if calibration and len(calibration.mireds) > 1:
         light = calibration.light_xyz(white)
         xyz_from_balanced = icc.bradford(light, D65_XYZ) @ np.linalg.inv(calibration.under(light)) * white
     else:
-        xyz_from_balanced = space.xyz_from_rgb * daylight(space)
+        xyz_from_balanced = space.xyz_from_rgb * d65_white(space)
     matrix = np.linalg.solve(SRGB.xyz_from_rgb, xyz_from_balanced)
     return matrix / matrix.sum(axis=1, keepdims=True)
 
 
-def brightening(preview: Photo, white: np.ndarray, stops: float = 0.0) -> float:
+def _brightening(preview: Photo, white: np.ndarray, stops: float = 0.0) -> float:
     """Return the gain that the file asks for, raised a little for a frame that has nothing bright in it."""
     step = max(preview.pixels.shape[:2]) // 160 + 1
     linear = preview.space.decode(np.ascontiguousarray(preview.pixels[::step, ::step, :3]))
@@ -50,22 +55,45 @@ def _tone_table(gain: float, dtype: np.dtype) -> np.ndarray:
     return np.rint(SRGB_CURVE.encode(toned) * np.iinfo(dtype).max).astype(dtype)
 
 
-def render(balanced: np.ndarray, matrix: np.ndarray, gain: float, dtype: np.dtype) -> np.ndarray:
+def _toned(balanced: np.ndarray, matrix: np.ndarray, gain: float, dtype: np.dtype) -> np.ndarray:
     """Turn balanced linear uint16, (H, W, 3 or 1), into sRGB. A uint16 result takes the input's place."""
     table = _tone_table(gain, dtype)
     result = balanced if dtype == balanced.dtype else np.empty(balanced.shape, dtype)
-    for rows in strips(balanced):
-        linear = cv2.transform(balanced[rows], matrix) if balanced.shape[2] == 3 else balanced[rows]
-        result[rows] = np.atleast_3d(cv2.LUT(linear, table))
+    mixing = np.ascontiguousarray(matrix.T if balanced.shape[2] == 3 else [[1]], np.float32)
+    for rows in strips(balanced, 1 << 14):
+        linear = balanced[rows].astype(np.float32) @ mixing + np.float32(0.5)
+        table.take(linear.astype(np.intp), mode="clip", out=result[rows])
     return result
 
 
-def develop_photo(photo: Photo, white: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Return (H, W, 3) sRGB from demosaiced or binned sensor values, balanced for `white`."""
+def develop(sensor: "Sensor", preview: Photo, white: np.ndarray, dtype: np.dtype) -> StoredImage:
+    """Return a raw file in sRGB, balanced for `white`. The sensor is closed on the way, to free its memory."""
+    white = np.ones(3) if sensor.monochrome else white
+    balanced = sensor.balanced(white)
+    sensor.close()
+    matrix = _srgb_from_balanced(sensor.space, white, sensor.calibration)
+    pixels = _toned(balanced, matrix, _brightening(preview, white, sensor.exposure_stops), dtype)
+    metadata = replace(sensor.metadata, icc=b"" if sensor.monochrome else icc.profile_of(SRGB))
+    return StoredImage(pixels, "raw", metadata=metadata, lossless=False)
+
+
+def develop_export(stored: StoredImage) -> StoredImage:
+    """Return linear sensor values that have been balanced already as 8-bit sRGB."""
+    pixels = develop_photo(stored.photo(), np.ones(3))
+    left_out = (*stored.left_out, *stored.native_names, "the linear sensor values, which were developed to sRGB")
+    return StoredImage(pixels, "raw", metadata=replace(stored.metadata, icc=b""), left_out=left_out, lossless=False)
+
+
+def develop_photo(photo: Photo, white: np.ndarray | None = None) -> np.ndarray:
+    """Return (H, W, 3) uint8 sRGB from demosaiced or binned sensor values, balanced for `white` or else as shot."""
     space, pixels = photo.space, photo.pixels[..., :3]
+    if photo.monochrome:
+        white = np.ones(3)
+    elif white is None:
+        white = d65_white(space) if photo.as_shot is None else photo.as_shot
     balanced = np.empty(pixels.shape, np.uint16)
     gains = (white.max() / white * 65535).astype(np.float32)
     for rows in strips(pixels):
         linear = np.nan_to_num(space.decode(np.ascontiguousarray(pixels[rows])))
         balanced[rows] = np.clip(linear * gains + 0.5, 0, 65535)
-    return render(balanced, srgb_from_balanced(space, white), brightening(photo, white), dtype)
+    return _toned(balanced, _srgb_from_balanced(space, white), _brightening(photo, white), np.dtype(np.uint8))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from greycard.files.formats.stored import strips
@@ -87,7 +86,12 @@ def _calmed(means: np.ndarray) -> np.ndarray:
     sample = means[:: len(means) // 48 + 1, :, ::2]
     noise = np.median(np.abs(np.diff(sample, axis=1))) if means.shape[1] > 1 else 0
     side = min(int(noise / (_MOST_NOISE * max(np.median(sample), 1))), max(means.shape[:2]) // 96) | 1
-    return cv2.blur(means, (side, side)) if side > 1 else means
+    if side == 1:
+        return means
+    height, width, _ = means.shape
+    padded = np.pad(means, [(side // 2,), (side // 2,), (0,)], "reflect") / np.float32(side**2)
+    down = np.asarray(sum(padded[top : top + height] for top in range(side)))
+    return np.asarray(sum(down[:, left : left + width] for left in range(side)))
 
 
 def preview(means: np.ndarray, peaks: np.ndarray, clip: float) -> np.ndarray:

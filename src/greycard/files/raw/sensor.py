@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import rawpy
 
@@ -19,7 +18,7 @@ from greycard.colorimetry.spaces import D65_XYZ, REFERENCE_FROM_XYZ, SRGB, UNKNO
 from greycard.errors import GreycardError
 from greycard.files.blame import blamed
 from greycard.files.camera import Camera
-from greycard.files.formats.stored import Request, reduced, upright
+from greycard.files.formats.stored import Request, reduced, strips, upright
 from greycard.files.metadata import exif
 from greycard.files.metadata.ifd import Buffer, Directory
 from greycard.files.raw import dng
@@ -96,6 +95,11 @@ class Sensor:
         self._clip = 0.0
         if self._mosaic:
             self._even_shading(self._mosaic)
+
+    def close(self) -> None:
+        """Free the sensor data. The attributes stay."""
+        self._mosaic = None
+        self._raw.close()
 
     def _even_shading(self, mosaic: Mosaic) -> None:
         """Apply a DNG's gain maps in LibRaw's memory. They count from an area that LibRaw may start a site into."""
@@ -240,7 +244,10 @@ class Sensor:
         seen = (self._four_from_three @ white).clip(1e-3) if raw.num_colors == 4 else white[[0, 1, 2, 1]]
         pixels = np.atleast_3d(raw.postprocess(output_color=rawpy.ColorSpace.raw, user_wb=list(1 / seen), **options))
         if pixels.shape[2] == 4:
-            return cv2.transform(pixels, np.linalg.pinv(self._four_from_three) * seen / white[:, None])
+            mixing = (np.linalg.pinv(self._four_from_three) * seen / white[:, None]).T
+            for rows in strips(pixels):
+                pixels[rows, :, :3] = (pixels[rows] @ mixing + 0.5).clip(0, 65535)
+            return pixels[..., :3]
         return pixels
 
     def photo(self, long_side: int | None = None) -> Photo:
