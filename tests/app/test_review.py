@@ -7,15 +7,14 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 
-import cv2
 import numpy as np
 import pytest
+from matplotlib.path import Path as Polygon
 from PIL import Image
 
 import greycard
-from greycard.app.review import write_review
-from greycard.app.review_page import Card, page
-from greycard.app.review_plot import doubt_outline, position
+from greycard.app.plot import doubt_outline, position
+from greycard.app.review import Card, page, write_review
 from greycard.colorimetry.chroma import white_from_uv
 from greycard.colorimetry.spaces import SRGB
 from greycard.inference.combine.pooling import Normal
@@ -45,8 +44,8 @@ class Tags(HTMLParser):
 
 def card(name, radius_deg=2.0, group=1):
     light = GroupEstimate(np.ones(3), SRGB, radius_deg, radius_deg > 5, group=group)
-    jpeg = cv2.imencode(".jpg", np.full((8, 8, 3), 128, np.uint8))[1].tobytes()
-    return Card(Result(name, light), name, jpeg, jpeg)
+    Image.new("RGB", (8, 8), "grey").save(jpeg := io.BytesIO(), "JPEG")
+    return Card(Result(name, light), name, jpeg.getvalue(), jpeg.getvalue())
 
 
 def test_the_page_shows_before_after_and_faces(run, tmp_path, astronaut):
@@ -92,7 +91,8 @@ def test_the_outline_holds_nine_tenths_of_the_posterior(rng):
     belief = Normal(np.array([0.1, -0.15]), np.array([[0.004, -0.003], [-0.003, 0.005]]))
     outline = np.array(re.findall(r"\d+", doubt_outline(belief.posterior(RENDERED_GRID))), np.int32).reshape(-1, 2)
     draws = white_from_uv(rng.multivariate_normal(belief.mean_uv, belief.covariance_uv, 1500), SRGB)
-    inside = [cv2.pointPolygonTest(outline, position(greycard.Estimate(white, SRGB)), False) >= 0 for white in draws]
+    lights = [greycard.Estimate(white, SRGB) for white in draws]
+    inside = Polygon(outline).contains_points([position(light.cct_kelvin, light.duv) for light in lights])
     assert np.mean(inside) == pytest.approx(0.9, abs=0.04)
 
 

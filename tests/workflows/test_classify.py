@@ -136,7 +136,7 @@ def test_the_commands_classify_balance_and_export(run, tmp_path):
     broken, found = map(json.loads, out.splitlines())
     assert status == 1 and "error" in broken and "broken.jpg" in err
     assert found["best"] == "4000" and found["fits"]
-    assert sorted(path.name for path in (tmp_path / "luts").iterdir()) == ["4000.cube", "A.cube", "D65.cube"]
+    assert sorted(path.name for path in (tmp_path / "luts").glob("*.cube")) == ["4000.cube", "A.cube", "D65.cube"]
     assert f"{photo}: 4000  (4000 100%" in run("classify", photo, *lights)[1]
     assert run("classify", photo, "--lights", "candle")[0] == 2
     assert run("balance", photo, *lights, "-o", tmp_path / "out")[0] == 0

@@ -147,7 +147,7 @@ def test_a_dng_copy_has_the_light_as_shot_and_the_same_pixels(run, tmp_path, old
     old_tags.pop(50729, None)
     assert new_tags == old_tags | {50728: new_tags[50728]}
     assert (source.read_bytes(), copy.read_bytes()[8 : len(before)]) == (before, before[8:])
-    assert "the copy exists" in run("sidecar", source, "--for", "lightroom", "-o", copy.parent, *GREY)[2]
+    assert "its copy already exists" in run("sidecar", source, "--for", "lightroom", "-o", copy.parent, *GREY)[2]
 
 
 def test_a_balance_set_inside_a_dng_is_kept_without_overwrite(tmp_path):

@@ -1,92 +1,100 @@
 """The review page: each photo before and after, with the doubtful ones first."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor
-from dataclasses import replace
+import base64
+import hashlib
+import io
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-import cv2
+import numpy as np
+import PIL.Image
 
-from greycard.app.review_page import Card, page
-from greycard.app.review_plot import doubt_outline
-from greycard.colorimetry.photo import Photo
+from greycard.app import plot
+from greycard.app.pages import templates
 from greycard.errors import GreycardError
-from greycard.files.atomic import atomic_path, check_free
-from greycard.inference.estimate import Estimate
-from greycard.workflows.batch.discover import PHOTO_SUFFIXES, PathLike, Paths, Source, find_files, is_video
-from greycard.workflows.batch.files import Progress, Result, Runner, failure, judge_for, matched
-from greycard.workflows.batch.jobs import Judge
-from greycard.workflows.options import Options
+from greycard.workflows.batch.discover import PHOTO_SUFFIXES, PathLike, Paths, is_video, suffix_of
+from greycard.workflows.batch.files import Result
+from greycard.workflows.batch.jobs import Task, photo_and_light
+from greycard.workflows.batch.runner import Batch, CorrectingKeywords
+from greycard.workflows.outputs import writing
 from greycard.workflows.pipeline import correction_for
 from greycard.workflows.still import displayable
 
 # Pictures shrink as the page grows, so that 2,000 photos take some 40 MB.
 _LARGE_SIDE, _SMALL_SIDE, _MOST_LARGE = 512, 256, 300
-_JPEG_OPTIONS = (cv2.IMWRITE_JPEG_QUALITY, 72, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
+_QUALITY = 72
+
+
+@dataclass(frozen=True)
+class Card:
+    """One photo on the page: two JPEGs, the original's (height, width), and the SVG path of the doubt."""
+
+    result: Result
+    name: str
+    before: bytes = b""
+    after: bytes = b""
+    size: tuple[int, int] = (1, 1)
+    outline: str = ""
 
 
 def write_review(
-    paths: Paths,
-    target: PathLike,
-    *,
-    strength: float = 1.0,
-    warmth_mired: float = 0.0,
-    overwrite: bool = False,
-    match: bool = False,
-    executor: Executor | None = None,
-    jobs: int | None = None,
-    progress: Progress | None = None,
-    **options: Any,
+    paths: Paths, target: PathLike, *, overwrite: bool = False, **keywords: Unpack[CorrectingKeywords]
 ) -> list[Result]:
-    """Write one self-contained page about the photos in `paths`. The options are those of `balance_files`."""
-    target = Path(target)
-    if target.suffix.lower() not in (".html", ".htm"):
+    """Write one self-contained page about the photos in `paths`. The keywords are those of `balance_files`."""
+    if suffix_of(target) not in (".html", ".htm"):
         raise GreycardError(f"the page's name must end in .html, which {target} does not")
-    check_free(target, overwrite=overwrite)
-    judge = judge_for(match=match, **options)
-    sources = [
-        source._replace(error="a video has no place on the page") if is_video(source.path) else source
-        for source in find_files(paths, suffixes=PHOTO_SUFFIXES)
+    batch = Batch(paths, keywords, suffixes=PHOTO_SUFFIXES)
+    batch.tasks = [
+        replace(task, error="a video has no place on the page") if is_video(task.path) else task for task in batch.tasks
     ]
-    run = Runner(executor, jobs, progress, steps=len(sources) * (2 if match else 1))
-    side = _LARGE_SIDE if len(sources) <= _MOST_LARGE else _SMALL_SIDE
-    cards = list(_cards(sources, judge, run, match, partial(_card, judge, side, strength, warmth_mired)))
-    with atomic_path(target, overwrite=overwrite) as temporary, temporary.open("w", encoding="utf-8") as file:
+    guards = dict.fromkeys(path for source in batch.sources if source.error is None for path in source.guards)
+    output = batch.planner(overwrite).output(target, private_as=guards)
+    job = partial(_card, _LARGE_SIDE if len(batch.tasks) <= _MOST_LARGE else _SMALL_SIDE)
+    cards = [
+        Card(Result(Path(task.path), error=task.error), task.path)
+        if card is None
+        else replace(card, result=replace(card.result, path=Path(task.path)), name=source.name)
+        for source, (task, card) in zip(batch.sources, batch.each(job, batch.matched()), strict=True)
+    ]
+    with writing(output) as temporary, temporary.open("w", encoding="utf-8") as file:
         file.writelines(page(cards))
     return [card.result for card in cards]
 
 
-def _cards(sources: list[Source], judge: Judge, run: Runner, match: bool, job: Any) -> Iterator[Card]:
-    earlier = list(matched(sources, judge, run)) if match else [failure(source) for source in sources]
-    tasks = [None if result.error else (run.address(str(result.path)), result.estimate) for result in earlier]
-    for source, result, outcome in zip(sources, earlier, run.each(job, tasks), strict=True):
-        if isinstance(outcome, Card):
-            name = source.path[source.root_length :]
-            yield replace(outcome, result=replace(outcome.result, path=result.path), name=name)
-        else:
-            yield Card(failure(source, outcome) if isinstance(outcome, Exception) else result, source.path)
+def _card(side: int, task: Task) -> Card:
+    photo, light = photo_and_light(task)
+    to_taste = replace(light, white=correction_for(light, task.options).white, wanted_uv=np.zeros(2))
+    before, after = (_jpeg(displayable(photo, chosen), side) for chosen in (None, to_taste))
+    outline = "" if light.posterior is None else plot.doubt_outline(light.posterior)
+    return Card(Result(Path(task.path), replace(light, posterior=None)), task.path, before, after, photo.size, outline)
 
 
-def _card(judge: Judge, side: int, strength: float, warmth_mired: float, task: tuple[str, Estimate | None]) -> Card:
-    path, light = task
-    photo = judge.read(path)
-    light = light or judge.light(path, photo)
-    small = _shrunk(photo, side)
-    to_taste = replace(light, white=correction_for(light, Options(strength=strength, warmth_mired=warmth_mired)).white)
-    before, after = (
-        cv2.imencode(".jpg", displayable(small, chosen)[..., ::-1], _JPEG_OPTIONS)[1].tobytes()
-        for chosen in (None, to_taste)
+def _jpeg(pixels: np.ndarray, side: int) -> bytes:
+    picture, stream = PIL.Image.fromarray(pixels), io.BytesIO()
+    picture.thumbnail((side, side), PIL.Image.Resampling.HAMMING)
+    picture.save(stream, "JPEG", quality=_QUALITY, optimize=True)
+    return stream.getvalue()
+
+
+def page(cards: Sequence[Card]) -> Iterator[str]:
+    """Yield the page in pieces. It loads nothing from outside, and is complete without its script."""
+    shown = [(index, card, card.result.estimate) for index, card in enumerate(cards) if card.result.estimate]
+    groups = defaultdict(list)
+    for _, card, light in shown:
+        if card.result.group:
+            groups[card.result.group].append(light)
+    script = templates.get_template("review.js").render()
+    return templates.get_template("review.html").generate(
+        shown=shown,
+        doubtful=sorted(
+            (each for each in shown if each[2].needs_review), key=lambda each: -np.nan_to_num(each[2].radius_deg)
+        ),
+        others=sorted((each for each in shown if not each[2].needs_review), key=lambda each: each[1].result.group or 0),
+        failed=[card for card in cards if card.result.error is not None],
+        groups=groups,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    outline = "" if light.posterior is None else doubt_outline(light.posterior)
-    return Card(Result(Path(path), replace(light, posterior=None)), path, before, after, photo.size, outline)
-
-
-def _shrunk(photo: Photo, side: int) -> Photo:
-    scale = side / max(photo.pixels.shape[:2])
-    if scale >= 1:
-        return photo
-    height, width = (max(1, round(length * scale)) for length in photo.pixels.shape[:2])
-    pixels = photo.pixels.astype("float32") if photo.pixels.dtype.kind == "f" else photo.pixels
-    return replace(photo, pixels=cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA))

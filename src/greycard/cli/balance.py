@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -45,7 +45,7 @@ def command(
     """Write white-balanced copies of photos and videos.
 
     Each keeps its name, format and metadata; raws are developed to JPEG, and folders are mirrored.
-    Outputs that exist are skipped, so running a stopped command again finishes it.
+    Copies that are done are skipped, so running a stopped command again finishes it.
 
     \b
     Examples:
@@ -57,20 +57,18 @@ def command(
 
     if output is None and cube is None:
         raise GreycardError("say where to write, as in -o balanced")
-    taste: dict[str, Any] = {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
     with shared.keywords() as options, reporting("Balancing") as report:
-        results = None
+        options |= {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
         if output is not None:  # Checks the call, but writes nothing until the results are drawn.
-            options |= taste | {"format": format, "quality": quality, "progress": report.progress}
-            results = balance_files(paths, output, **options)
+            results = balance_files(paths, output, format=format, quality=quality, progress=report.progress, **options)
         if cube is not None:
             from greycard.workflows.cube import export_cube
 
-            light = export_cube(paths, cube, **taste, **shared.judging())
+            light = export_cube(paths, cube, **options)
             for note in () if light is None else light.notes:
                 report.note(cube, note)
             report.line(printable(f"Wrote {cube}." if light else f"Skipped {cube}, which exists; see --overwrite."))
-        if output is not None and results is not None:
+        if output is not None:
             with closing(results):
                 _tell(results, output, report)
 
@@ -83,14 +81,14 @@ def _tell(results: Iterable["Result"], output: Path, report: Report) -> None:
         if result.error is not None:
             report.error(result.path, result.error)
         elif result.estimate is None:
-            counts["skipped"] += 1
-            if counts["skipped"] <= _MOST_SKIPS_NAMED:
-                report.note(result.path, f"skipped, as {result.target} already exists")
+            counts.update(["skipped", str(result.reason)])
+            if counts[str(result.reason)] <= _MOST_SKIPS_NAMED:
+                report.note(result.path, f"skipped, as {result.target} {result.reason}")
         else:
             counts.update(written=1, doubtful=int(result.estimate.needs_review))
             groups.add(result.group)
             if result.target is not None and result.target.stem != result.path.stem and result.target != output:
-                report.note(result.path, f"written as {result.target}, since another input has the same name")
+                report.note(result.path, f"written as {result.target}, since another photo has the same name")
             for note in result.estimate.notes or ("the light is uncertain",) * result.estimate.needs_review:
                 report.note(result.path, note)
     lights = f", under {counted(len(groups - {None}), 'light')}" if groups - {None} else ""
@@ -98,7 +96,7 @@ def _tell(results: Iterable["Result"], output: Path, report: Report) -> None:
     if counts["doubtful"]:
         totals.append(f"{counts['doubtful']:,} may need a look: see greycard review.")
     if counts["skipped"]:
-        totals.append(f"Skipped {counts['skipped']:,} whose output exists; --overwrite replaces them.")
+        totals.append(f"Skipped {counts['skipped']:,} done before with these settings.")
     if report.failures:
         totals.append(f"{report.failures:,} failed.")
     report.line(" ".join(totals))

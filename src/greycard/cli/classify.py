@@ -1,9 +1,8 @@
 """`greycard classify`."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 6
 
 
-@with_shared_options("match", "like", "lights", "loss", "method")
+@with_shared_options("intent", "match", "like", "lights", "loss", "method")
 def command(
     paths: Paths,
     lights: Annotated[
@@ -53,42 +52,27 @@ def command(
       greycard classify examples/warm.jpg --lights A,FL2,4000,D65
       greycard classify line/ --lights lamps.csv --json
     """
-    from greycard.files.stills import RAW_SUFFIXES, RENDERED_SUFFIXES
     from greycard.files.tables.results import json_line
-    from greycard.inference.combine.known_lights import RULES
-    from greycard.workflows.batch.discover import find_files
-    from greycard.workflows.batch.files import Result, Runner, judge_for
-    from greycard.workflows.classify import write_class_cubes
-    from greycard.workflows.options import choice
+    from greycard.workflows.batch.classify import classify_files
+    from greycard.workflows.batch.files import Result
+    from greycard.workflows.cube import write_class_cubes
 
-    rule = choice("rule", rule, RULES)
     with replace(shared, lights=lights).keywords() as options, reporting("Classifying") as report:
-        executor, jobs = options.pop("executor", None), options.pop("jobs")
-        job = partial(_classify_file, judge_for(**options), rule)
-        sources = find_files(paths, suffixes={*RAW_SUFFIXES, *RENDERED_SUFFIXES})
-        outcomes = Runner(executor, jobs, report.progress, len(sources)).each_file(job, sources)
-        for source, outcome in zip(sources, outcomes, strict=True):
-            if isinstance(outcome, Result):
-                report.error(source.path, str(outcome.error))
+        for path, outcome in classify_files(paths, rule=rule, progress=report.progress, **options):
             if as_json:
-                report.line(json_line({"path": source.path} | outcome.as_dict()))
+                report.line(json_line({"path": str(path)} | outcome.as_dict()))
             if isinstance(outcome, Result):
+                report.error(path, str(outcome.error))
                 continue
             if not as_json:
-                report.line(_described(source.path, outcome))
+                report.line(_described(path, outcome))
             if cubes is not None:
                 write_class_cubes(cubes, outcome, overwrite=overwrite)
                 report.note(cubes, f"wrote a table for each light, in {outcome.estimate.space.name}")
                 cubes = None
 
 
-def _classify_file(judge: Any, rule: Any, path: str) -> "Classification":
-    from greycard.workflows.classify import classify
-
-    return classify(judge.read(path), judge.lights, rule=rule, **judge.as_estimate)
-
-
-def _described(path: str, result: "Classification") -> str:
+def _described(path: Path, result: "Classification") -> str:
     ranked = sorted(result.probabilities.items(), key=lambda pair: -pair[1])[:_MOST_SHOWN]
     shares = ", ".join(f"{name} {share:.0%}" for name, share in ranked)
     verdict = f"{result.best}" if result.fits else "none fits"

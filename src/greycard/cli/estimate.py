@@ -11,14 +11,14 @@ import typer
 from greycard.cli.options import Paths, Shared, with_shared_options
 from greycard.cli.printing import reporting
 from greycard.errors import GreycardError
-from greycard.files.text import printable
+from greycard.files.text import kelvin_text, printable
 
 if TYPE_CHECKING:
     from greycard.inference.estimate import Estimate
     from greycard.workflows.batch.files import Result
 
 # The name comes last, so that rows can be printed as they arrive and no name is cut or wrapped.
-_ROW = "{:>7} {:>7} {:>6} {:>6} {:>6}  {:<6} {:<15} {}{}"
+_ROW = "{:>8} {:>7} {:>6} {:>6} {:>6}  {:<6} {:<16} {}{}"
 
 
 @with_shared_options()
@@ -74,13 +74,13 @@ def _row(result: "Result", light: "Estimate", groups: bool) -> str:
     shot = None if light.as_shot is None else replace(light, white=light.as_shot)
     name = printable(result.path) + ("" if result.time_s is None else f" at {result.time_s:.3f} s")
     row = _ROW.format(
-        f"{light.cct_kelvin:.0f} K",
+        kelvin_text(light.cct_kelvin),
         f"{light.duv:+.4f}",
         f"{light.radius_deg:.1f}°" if isfinite(light.radius_deg) else "",
         f"{light.gains[0]:.3f}",
         f"{light.gains[2]:.3f}",
         "yes" if light.needs_review else "",
-        "" if shot is None else f"{shot.cct_kelvin:.0f} K {shot.duv:+.4f}",
+        "" if shot is None else f"{kelvin_text(shot.cct_kelvin)} {shot.duv:+.4f}",
         f"{result.group or '':>5}  " * groups,
         name,
     )

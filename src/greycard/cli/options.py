@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -20,12 +20,21 @@ from greycard.cli.regions import FaceModel, Faces, Regions, parse_regions
 from greycard.errors import FileError, GreycardError
 
 Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, and folders to search in depth.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist. Inputs are never written.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace greycard's own earlier outputs, if nobody has changed them.")
+]
 Strength = Annotated[
     float, typer.Option(min=0, max=2, metavar="SHARE", help="How much of the correction to make; 1 is all of it.")
 ]
 Warmth = Annotated[
     float, typer.Option(min=-200, max=200, metavar="MIRED", help="Leave the result warmer; 20 is gentle, -20 cooler.")
+]
+Intent = Annotated[
+    Literal["natural", "neutral"] | None,
+    typer.Option(
+        case_sensitive=False,
+        help="natural (the default) keeps wanted colour, such as a sunset's; neutral removes all of the light's.",
+    ),
 ]
 Match = Annotated[bool, typer.Option("--match", help="Give the photos that share a light one white balance.")]
 Like = Annotated[
@@ -84,6 +93,7 @@ Scheduler = Annotated[
 class Shared:
     """The shared options, as typed."""
 
+    intent: Intent = None
     match: Match = False
     like: Like = None
     faces: Faces = True
@@ -102,7 +112,7 @@ class Shared:
 
     def judging(self) -> dict[str, Any]:
         """Return the keywords that say how a light is found, with the files that they name read."""
-        options: dict[str, Any] = {"method": self.method, "faces": self.faces, "like": self.like}
+        options: dict[str, Any] = {"intent": self.intent, "method": self.method, "faces": self.faces, "like": self.like}
         try:
             options |= {"loss": self.loss, "regions": parse_regions(self.regions) or None, **self._spaces()}
             if self.lights:
@@ -117,7 +127,7 @@ class Shared:
     @contextmanager
     def keywords(self) -> Iterator[dict[str, Any]]:
         """Yield the keywords for `estimate_files` or `balance_files`, connected to the cluster if there is one."""
-        options = self.judging() | {"match": self.match, "jobs": self.jobs}
+        options = self.judging() | {"jobs": self.jobs} | ({"match": True} if self.match else {})
         if self.scheduler is None:
             yield options
             return

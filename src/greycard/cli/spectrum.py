@@ -22,7 +22,7 @@ def _option(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help)
 
 
-@with_shared_options("match", "like", "lights", "loss", "method", "jobs", "scheduler")
+@with_shared_options("intent", "match", "like", "lights", "loss", "method", "jobs", "scheduler")
 def command(
     path: Annotated[Path, typer.Argument(metavar="FILE", help="A photo, or a table with one patch's responses a row.")],
     output: Annotated[Path, _option("FOLDER", "Where the tables and the plot go, or a name.csv.", "--output", "-o")],
@@ -94,12 +94,13 @@ def _from_table(path: Path, sensor: Any, **options: Any) -> "Recovery":
 
 
 def _from_photo(path: Path, shared: Shared, **options: Any) -> "Recovery":
-    from greycard.workflows.batch.jobs import Judge
+    from greycard.workflows.inputs import load_photo
+    from greycard.workflows.options import Options
     from greycard.workflows.spectrum.recover_photo import recover_photo
 
     judging = shared.judging()
     reading = {name: judging.pop(name) for name in ("space", "camera", "max_megapixels") if name in judging}
-    return recover_photo(Judge(**reading).read(str(path)), **options, **judging)
+    return recover_photo(load_photo(path, Options.of(reading)), **options, **judging)
 
 
 def _split(value: str) -> list[str]:

@@ -46,7 +46,8 @@ class Original:
     @cached_property
     def label(self) -> str:
         """Its name and size, which rule most other files out."""
-        return _name_digest(f"{os.path.basename(self.path)}/{os.path.getsize(self.path)}")
+        size = os.path.getsize(self.path) if os.path.exists(self.path) else None
+        return _name_digest(f"{os.path.basename(self.path)}/{size}")
 
     @cached_property
     def stamp(self) -> str:
@@ -106,6 +107,7 @@ class Ledger:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
+        self._current: dict[str, Record | None] = {}
         self._by_name: dict[str, list[Record]] = defaultdict(list)
         self._by_size: dict[str, list[Record]] = defaultdict(list)
         path = Path(folder, LEDGER_NAME)
@@ -123,12 +125,20 @@ class Ledger:
 
     def current(self, name: str) -> Record | None:
         """Return the record of the file that has this name now; None if it was changed, or is not greycard's."""
-        return self._matching(name, self.history(name))
+        if not self.history(name):
+            return None
+        if name not in self._current:
+            self._current[name] = self._matching(name, self.history(name))
+        return self._current[name]
+
+    def last(self, name: str) -> Record:
+        """Return the record of what greycard last left under a name that has a history."""
+        return self.current(name) or self.history(name)[0]
 
     def holds_copy(self, name: str) -> bool:
         """Whether a file is an output, perhaps renamed. One that equals its source is known only by its own name."""
-        if not self._by_size or self.current(name):
-            return bool(self._by_size)
+        if self.current(name):
+            return True
         with suppress(OSError):
             alike = self._by_size.get(str(os.path.getsize(os.path.join(self._folder, name))), [])
             return bool(self._matching(name, [each for each in alike if each.content != each.source_content], False))

@@ -7,7 +7,6 @@ from pathlib import Path
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import Space, SpaceName, as_space
 from greycard.errors import FileError, GreycardError
-from greycard.files.atomic import atomic_path
 from greycard.files.blame import blamed
 from greycard.files.formats import avif, exr, heic, jpeg, png, tiff, webp
 from greycard.files.formats.convert import converted
@@ -102,12 +101,10 @@ def read_photo(
         return stored.photo(long_side)
 
 
-def write_stored(
-    stored: StoredImage, target: Path, *, quality: int | None = None, overwrite: bool = False
-) -> list[str]:
+def write_stored(stored: StoredImage, target: Path, *, quality: int | None = None) -> list[str]:
     """Write an image in the format of the target's suffix, and return the names of what was left out."""
     wanted = format_of(target)
     wanted.check_writable()
-    with atomic_path(target, overwrite=overwrite) as temporary, blamed(target, "cannot be written"):
+    with blamed(target, "cannot be written"):
         stored = converted(stored, wanted)
-        return [*stored.left_out, *wanted.write(stored, temporary, quality)]
+        return [*stored.left_out, *wanted.write(stored, target, quality)]

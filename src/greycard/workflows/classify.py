@@ -1,13 +1,9 @@
 """Classifying a photo's light among a few known ones."""
 
-import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal, Unpack, get_args
 
 from greycard.errors import GreycardError
-from greycard.files.atomic import check_free
-from greycard.files.cube import write_cube
 from greycard.inference.combine.known_lights import (
     Classification,
     Lights,
@@ -66,17 +62,3 @@ def classified(image: Image | Estimate, lights: Lights, rule: Rule, options: Opt
     if rule == "object" and all(each.kind == "sky" for each in used):
         own = replace(own, notes=(*own.notes, Note(Topic.REGION, "no known object was found, so all pixels voted")))
     return classification(own, lights, *paper_shares(photo, thumbnail(photo, mask), used, lights, rule))
-
-
-def write_class_cubes(folder: Path, result: Classification, *, overwrite: bool = False) -> list[Path]:
-    """Write each light's correction table, for the classified image's space, as NAME.cube. Returns the paths."""
-    targets: dict[str, Path] = {}
-    for name in result.whites:
-        stem = re.sub(r"[^\w.+-]+", "_", str(name)).strip(".")[:100] or "light"
-        while stem.lower() in targets:
-            stem += "_"
-        targets[stem.lower()] = folder / f"{stem}.cube"
-    check_free(*targets.values(), overwrite=overwrite)  # A set that mixed old and new tables would mislead.
-    for name, target in zip(result.whites, targets.values(), strict=True):
-        write_cube(target, result.correction(name), overwrite=overwrite)
-    return list(targets.values())

@@ -37,7 +37,7 @@ class Output:
     Attributes:
         path: Where it goes.
         source: The one input that it is made from, if there is one.
-        settings: A digest of whatever else decides its content.
+        settings: A digest of whatever else decides its content; with a dash, it never counts as done.
         private_as: Files and folders. Whoever cannot read them all cannot read the output.
         found: The `file_state` of what was at `path` when this was planned.
         replaces: The digest of that file's content.
@@ -51,6 +51,12 @@ class Output:
     found: tuple[int, ...] | None = None
     replaces: str | None = None
     done: str | None = None
+
+    def under(self, folder: str) -> "Output":
+        """Return the same leave, with relative paths taken from `folder`."""
+        path, *private_as = (os.path.join(folder, each) for each in (self.path, *self.private_as))
+        source = self.source and os.path.join(folder, self.source)
+        return replace(self, path=path, source=source, private_as=tuple(private_as))
 
     def settled(self) -> "Output":
         """Plan again if the file has changed: another run, or a worker that then died, may have written it."""
@@ -103,18 +109,18 @@ class Planner:
         if output.found[0] == 0 and stat.S_ISREG(os.lstat(target).st_mode) and self._overwrite:
             return replace(output, replaces=digest(b""))  # Such as `tempfile` makes. It holds nothing to lose.
         folder, name = os.path.split(output.path)
-        history, current = self.ledger(folder).history(name), self.ledger(folder).current(name)
-        if not history:
+        ledger = self.ledger(folder)
+        if not ledger.history(name):
             raise FileError(target, f"already exists and greycard has no record of writing it, {_NEVER}")
+        current, record = ledger.current(name), ledger.last(name)
         if current and self._overwrite:
             return replace(output, replaces=current.content)
-        record = current or history[0]
-        same_source = source is not None and record.came_from(Original(source))
-        if same_source and record.settings == settings and not self._overwrite:
+        same_source = source is None or record.came_from(Original(source))
+        if same_source and record.settings == settings != "-" and not self._overwrite:
             return replace(output, done="already exists" if current else _CHANGED)
         if not current:
             raise FileError(target, f"{_CHANGED}, {_NEVER}")
-        how = "" if source is None else ", made with other settings" if same_source else ", made from another file"
+        how = "" if settings == "-" else ", made with other settings" if same_source else ", made from another file"
         raise FileError(target, f"already exists{how}; pass --overwrite to replace it")
 
 

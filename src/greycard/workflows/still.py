@@ -12,9 +12,7 @@ import numpy as np
 from greycard.colorimetry.curves import SRGB_CURVE
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB
-from greycard.errors import FileError
 from greycard.files import stills
-from greycard.files.atomic import atomic_path, check_free
 from greycard.files.formats.rendered import corrected
 from greycard.files.formats.stored import Request, StoredImage
 from greycard.files.raw.develop import develop, develop_export, develop_photo
@@ -22,6 +20,7 @@ from greycard.inference.estimate import Estimate
 from greycard.notes import Note, Topic, merged
 from greycard.workflows.inputs import preview_side
 from greycard.workflows.options import BalanceKeywords, Options
+from greycard.workflows.outputs import copying
 from greycard.workflows.pipeline import correction_for, given_light, light_of
 
 _UINT8, _UINT16 = np.dtype(np.uint8), np.dtype(np.uint16)
@@ -42,7 +41,7 @@ def balance_file(
         source: Any still image. A raw file is developed to sRGB.
         target: The file to write, in the format of its suffix. It is never `source`, by any name.
         quality: 1 to 100 for lossy formats; by default it follows the source.
-        overwrite: Whether an existing `target` may be replaced.
+        overwrite: Whether to replace an unchanged output of greycard's at `target`. No other file is ever replaced.
         threads: How many threads correct the pixels; by default one for each core.
         **keywords: Those of `balance`.
 
@@ -50,28 +49,25 @@ def balance_file(
         The estimate. Its notes name whatever the copy lacks.
     """
     options = Options.of(keywords, BalanceKeywords)
-    return write_balanced(Path(source), Path(target), options, quality=quality, overwrite=overwrite, threads=threads)
+    with copying(source, target, options, quality, overwrite=overwrite) as temporary:
+        return write_balanced(Path(source), temporary, options, quality=quality, threads=threads)
 
 
 def write_balanced(
-    source: Path, target: Path, options: Options, *, quality: int | None, overwrite: bool, threads: int | None
+    source: Path, target: Path, options: Options, *, quality: int | None, threads: int | None
 ) -> Estimate:
-    """Do as `balance_file` does, given checked options."""
+    """Do as `balance_file` does, given checked options and the planner's empty file to fill."""
     stills.check_quality(quality)
     source_format = stills.detect_format(source)
-    if os.path.exists(target) and os.path.samefile(source, target):
-        raise FileError(target, "is the input itself, which is never overwritten; choose another output")
     target_format = stills.format_of(target)
-    check_free(target, overwrite=overwrite)
     dtype = _UINT16 if target_format.deep else _UINT8
     stored, found = _balanced(source, options, dtype, threads)
     if stored.monochrome and source_format == target_format.name:
-        with atomic_path(target, overwrite=overwrite) as temporary:
-            shutil.copyfile(source, temporary)
+        shutil.copyfile(source, target)
         return found
     if not stored.space.rendered and dtype == _UINT8:  # Linear sensor values are of no use in 8 bits.
         stored = develop_export(stored)
-    left_out = stills.write_stored(stored, target, quality=quality, overwrite=overwrite)
+    left_out = stills.write_stored(stored, target, quality=quality)
     notes = [Note(Topic.LEFT_OUT, f"left out of the output: {name}") for name in left_out]
     own = stills.FORMATS.get(source_format)
     if own and own.extra and not own.writable and target_format.name == "jpeg":

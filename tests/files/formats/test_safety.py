@@ -79,7 +79,7 @@ def test_an_input_is_never_overwritten(tmp_path, samples, link):
 
 
 def test_an_output_is_replaced_only_on_request(tmp_path, samples):
-    (tmp_path / "out.jpg").write_text("mine")
+    balance_file(samples[".png"], tmp_path / "out.jpg")
     with pytest.raises(FileError, match="--overwrite"):
         balance_file(samples[".jpg"], tmp_path / "out.jpg")
     balance_file(samples[".jpg"], tmp_path / "out.jpg", light=WARM, overwrite=True)

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -8,25 +9,28 @@ import pytest
 from PIL import Image
 
 import greycard
+from greycard.files.ledger import LEDGER_NAME
+from greycard.workflows.still import balance_file
 
 distributed = pytest.importorskip("distributed")
 
 
 def log_writes_and_die_once(log, after):
     """Make a worker log each output that it finishes, and die after one of them, before it can report."""
-    from greycard.workflows import still
+    from greycard.workflows.batch import jobs
 
-    real = still.balance_file
+    real = jobs.writing
 
-    def logged(source, target, **options):
-        light = real(source, target, **options)
+    @contextmanager
+    def logged(output):
+        with real(output) as temporary:
+            yield temporary
         with open(log, "a") as file:
-            print(Path(target).name, file=file)
-        if Path(target).name == after:
+            print(Path(output.path).name, file=file)
+        if Path(output.path).name == after:
             os.kill(os.getpid(), signal.SIGKILL)
-        return light
 
-    still.balance_file = logged
+    jobs.writing = logged
 
 
 def test_a_worker_killed_midway_loses_no_photo_and_writes_none_twice(tmp_path, monkeypatch, astronaut, run):
@@ -34,7 +38,7 @@ def test_a_worker_killed_midway_loses_no_photo_and_writes_none_twice(tmp_path, m
     (tmp_path / "in").mkdir(), (tmp_path / "out").mkdir()
     for name in names:
         Image.fromarray(astronaut[::8, ::8]).save(tmp_path / "in" / name)
-        (tmp_path / "out" / name).write_text("an old output")
+        balance_file(tmp_path / "in" / name, tmp_path / "out" / name, light=(1.2, 1, 0.8))
     local = {
         "host": "127.0.0.1",
         "dashboard_address": None,
@@ -50,7 +54,7 @@ def test_a_worker_killed_midway_loses_no_photo_and_writes_none_twice(tmp_path, m
     written = (tmp_path / "log").read_text().split()
     assert status == 0
     assert sorted(written) == names
-    assert sorted(os.listdir("out")) == names
+    assert sorted(os.listdir("out")) == [LEDGER_NAME, *names]
     assert all(Image.open(f"out/{name}").size == (64, 64) for name in names)
     expected = greycard.estimate("in/00.png", faces=False).white
     assert [json.loads(line)["white"] for line in out.splitlines()] == [pytest.approx(expected)] * len(names)

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greycard.errors import GreycardError
-from greycard.workflows.batch.discover import Source, find_files, with_targets
+from greycard.files.stills import output_suffix
+from greycard.workflows.batch.discover import Source, find_files, is_video, suffix_of
+from greycard.workflows.batch.names import mirrored
+from greycard.workflows.outputs import Planner
 
 
 @pytest.fixture
@@ -22,8 +24,16 @@ def make(tmp_path, monkeypatch):
     return touch
 
 
-def plan(paths, output="out", format=None):
-    return {s.path: s.target or s.error for s in with_targets(find_files(paths, skip=output), output, format)}
+def targets(sources, output, format=None):
+    def suffix(path):
+        return suffix_of(path) if is_video(path) else output_suffix(path, format)
+
+    return mirrored([source for source in sources if not source.error], output, suffix, Planner())
+
+
+def plan(paths, output="out"):
+    sources = find_files(paths, skip=output)
+    return {source.path: source.error for source in sources} | targets(sources, output)
 
 
 def test_folders_are_mirrored_without_sidecars_hidden_files_or_the_output(make):
@@ -86,29 +96,6 @@ names = st.tuples(
 @given(st.lists(names, unique=True, max_size=25), st.sampled_from([None, "jpg"]))
 def test_targets_differ_on_any_file_system_and_ignore_order(parts, format):
     sources = [Source("".join(part), len(part[0])) for part in parts]
-    planned = with_targets(sources, "/absent", format)
-    assert len({unicodedata.normalize("NFD", source.target).lower() for source in planned}) == len(sources)
-    assert with_targets(sources[::-1], "/absent", format) == planned[::-1]
-
-
-def test_no_input_is_a_target_even_by_another_name(make):
-    make("top/in/a.jpg", "top/in/in/a.jpg")
-    os.symlink("top", "alias")
-    assert "is an input" in plan("top/in/a.jpg", "alias/in")["top/in/a.jpg"]
-    upwards = plan("top/in", "top")
-    assert upwards["top/in/a.jpg"] == "top/a.jpg"
-    assert "is an input" in upwards["top/in/in/a.jpg"]
-
-
-def test_a_developed_raw_never_replaces_the_cameras_jpeg_beside_it(make):
-    make("a.NEF", "a.jpg")
-    assert "camera's own copy" in plan("a.NEF", ".")["a.NEF"]
-
-
-def test_an_output_named_like_a_file_takes_one_input(make):
-    make("a.jpg", "b.jpg", "plain")
-    assert plan("a.jpg", "fixed.png") == {"a.jpg": "fixed.png"}
-    with pytest.raises(GreycardError, match="one input"):
-        plan(["a.jpg", "b.jpg"], "fixed.png")
-    with pytest.raises(GreycardError, match="not a folder"):
-        plan("a.jpg", "plain")
+    planned = targets(sources, "/absent", format)
+    assert len({unicodedata.normalize("NFD", target).lower() for target in planned.values()}) == len(sources)
+    assert targets(sources[::-1], "/absent", format) == planned

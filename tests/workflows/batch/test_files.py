@@ -9,14 +9,15 @@ import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_allclose
 from PIL import Image
 
 import greycard
 from greycard.colorimetry.angles import angle_deg
+from greycard.files.ledger import LEDGER_NAME
 from greycard.files.tables.results import CSV_COLUMNS
 from tests.dng import write_dng
 
@@ -47,7 +48,8 @@ def records(out):
 
 
 def tree(folder):
-    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file())
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != LEDGER_NAME)
+    return sorted(str(path.relative_to(folder)) for path in files)
 
 
 def raw(name, astronaut, light=(0.7, 1, 0.4)):
@@ -134,10 +136,9 @@ def test_balance_mirrors_a_mixed_folder_and_a_rerun_finishes_the_rest(run, save,
     status, out, err = run("balance", "in", "-o", "in/out")
     assert (status, Path("in/out/a.jpg").read_text()) == (0, "retouched")
     assert "Balanced 1 file " in out
-    assert "in/out/a.jpg already exists" in err
+    assert "in/out/a.jpg has been changed since" in err
+    assert "in/out/sub/b.PNG already exists" in err
     assert tree("in/out") == ["a.jpg", "a_dng.jpg", "sub/b.PNG"]
-    assert run("balance", "in/a.jpg", "-o", "in/out", "--overwrite")[0] == 0
-    assert Image.open("in/out/a.jpg").size == (64, 64)
 
 
 def test_neither_an_input_nor_the_reference_is_overwritten(run, save):
@@ -161,21 +162,21 @@ def test_taste_and_format_reach_the_file(run, save):
 
 def test_levels_describe_a_linear_export(run, save, astronaut):
     pixels = (2048 + (astronaut[::8, ::8] / 255) ** 2.2 * [9000, 13000, 6000]).astype(np.uint16)
-    cv2.imwrite("linear.png", pixels[..., ::-1])
-    out = run("estimate", "linear.png", "--json", "--space", "camera", "--black-level", 2048, "--white-level", 16383)[1]
+    tifffile.imwrite("linear.tif", pixels)
+    out = run("estimate", "linear.tif", "--json", "--space", "camera", "--black-level", 2048, "--white-level", 16383)[1]
     expected = greycard.estimate(pixels, space=greycard.Camera(black_level=2048, white_level=16383))
     assert_allclose(records(out)[0]["white"], expected.white, rtol=1e-4)
 
 
 def test_a_camera_profile_leaves_the_jpegs_of_a_mixed_folder_alone(run, save, astronaut, in_threads):
     save("in/a.jpg"), raw("in/b.dng", astronaut)
-    cv2.imwrite("in/c.png", astronaut[::8, ::8].astype(np.uint16) * 200)
+    tifffile.imwrite("in/c.tif", astronaut[::8, ::8].astype(np.uint16) * 200)
     camera = greycard.Camera(greycard.estimate("in/b.dng").space.rgb_from_xyz, offset_uv=(0.15, 0.1))
     camera.save("camera.json")
     found = [record["white"] for record in records(run("estimate", "in", "--json", "--camera", "camera.json")[1])]
     expected = [
         greycard.estimate("in/a.jpg"),
-        *(greycard.estimate(f"in/{x}", space=camera) for x in ("b.dng", "c.png")),
+        *(greycard.estimate(f"in/{x}", space=camera) for x in ("b.dng", "c.tif")),
     ]
     assert_allclose(found, [light.white for light in expected], rtol=1e-6)
 

@@ -21,9 +21,9 @@ def fragile(item):
 
 
 def thread_limit(_):
-    import cv2
+    import pyvips
 
-    return cv2.getNumThreads()
+    return pyvips.concurrency_get()
 
 
 def half_written(folder):

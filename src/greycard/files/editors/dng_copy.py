@@ -8,7 +8,6 @@ from typing import BinaryIO
 import numpy as np
 
 from greycard.errors import FileError, GreycardError
-from greycard.files.atomic import atomic_path
 from greycard.files.editors.edit import HAND_SET, Edit
 from greycard.files.editors.lightroom import CRS, is_hand_set
 from greycard.files.editors.matrices import first_directory
@@ -48,15 +47,14 @@ def write_copy(source: Path, target: Path, neutral: np.ndarray, *, overwrite: bo
         xmp = packet.updated(CRS, "crs", {"WhiteBalance": "As Shot"})
         values[_XMP] = (BYTE, len(xmp), xmp)
     entries.pop(_AS_SHOT_WHITE_XY, None)  # A file may hold only one of the two.
-    with atomic_path(target, overwrite=overwrite) as temporary:
-        shutil.copyfile(source, temporary)
-        with temporary.open("r+b") as copy:
-            for tag, (kind, count, content) in values.items():
-                entries[tag] = layout.entry.pack(tag, kind, count, _append(copy, content))
-            directory = layout.length.pack(len(entries)) + b"".join(entries[tag] for tag in sorted(entries))
-            position = _append(copy, directory + link)
-            copy.seek(room)  # Where the header points to the first directory.
-            copy.write(layout.offset.pack(position))
+    shutil.copyfile(source, target)
+    with target.open("r+b") as copy:
+        for tag, (kind, count, content) in values.items():
+            entries[tag] = layout.entry.pack(tag, kind, count, _append(copy, content))
+        directory = layout.length.pack(len(entries)) + b"".join(entries[tag] for tag in sorted(entries))
+        position = _append(copy, directory + link)
+        copy.seek(room)  # Where the header points to the first directory.
+        copy.write(layout.offset.pack(position))
     return Edit(setting)
 
 

@@ -1,0 +1,45 @@
+"""The light of the photo that others are to follow."""
+
+import os
+from dataclasses import replace
+
+from greycard.errors import FileError
+from greycard.inference.belief import Basis
+from greycard.inference.estimate import Estimate
+from greycard.notes import Note, Topic
+from greycard.workflows.batch.discover import PathLike
+from greycard.workflows.batch.jobs import Task, one_light
+from greycard.workflows.options import Options
+
+# The lights under which people photograph a card. Beyond them a frame of one colour is likelier a wall or the sky.
+_CARD_KELVIN, _CARD_DUV = (2500, 12000), 0.02
+
+
+def reference_light(reference: PathLike | Estimate, options: Options) -> Estimate:
+    """Return the light to hand on, with only the notes that concern the photos that take it."""
+    light, notes = (reference, []) if isinstance(reference, Estimate) else _of_file(os.fspath(reference), options)
+    if light.needs_review:
+        notes.append(Note(Topic.REFERENCE, "the reference's light is uncertain: mark a grey card in it as a region"))
+    return replace(light, faces=(), notes=tuple(notes))
+
+
+def _of_file(path: str, options: Options) -> tuple[Estimate, list[Note]]:
+    light = one_light(Task(path, options))
+    if light.basis.shows_light:
+        return light, [
+            Note(Topic.REFERENCE, f"in the reference, {each}")
+            for each in light.notes
+            if getattr(each, "topic", None) is Topic.REGION
+        ]
+    if light.basis is Basis.NOTHING and not (options.regions or options.is_baseline):
+        light = one_light(Task(path, replace(options, regions={"grey": True})))
+    if not light.basis.shows_light:
+        raise FileError(path, "shows nothing of the light, so it cannot be the reference")
+    is_usual = _CARD_KELVIN[0] <= light.cct_kelvin <= _CARD_KELVIN[1] and abs(light.duv) <= _CARD_DUV
+    if not is_usual and light.space.rgb_from_xyz is not None:
+        raise FileError(
+            path,
+            "is all one colour, which is not that of a grey card under a usual light, so it cannot be the reference; "
+            "if it is a card, pass --region grey=all",
+        )
+    return light, [Note(Topic.REFERENCE, "the reference is all one colour, so it was taken for a grey card")]
