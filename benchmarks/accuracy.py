@@ -2,12 +2,12 @@
 
 NUS-8 and Cube+ need weights trained without them, in runs/:
 
-    python -m training.scene DATA/photos --only raw --hold-out nus8
-    python -m training.scene DATA/photos --only raw --hold-out cube_plus
+    python -m training.scene DATA/photos --hold-out nus8
+    python -m training.scene DATA/photos --hold-out cube_plus
 """
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -19,7 +19,9 @@ from benchmarks.harness import data_folder, print_table
 from benchmarks.peers import OPENCV, opencv_light
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.photo import Photo
-from greycard.inference.evidence.sensor import prepared
+from greycard.data import FOLDER
+from greycard.inference.evidence import sensor
+from greycard.inference.networks import open_network
 from greycard.studies.evaluation import Scores, evaluate, statistics
 from greycard.workflows.labelled import labelled_photos
 from greycard.workflows.options import METHODS
@@ -39,12 +41,14 @@ CALIBRATED = [
 ]
 
 
-def unseen(name: str) -> AbstractContextManager:
-    """Swap in the weights that were trained without a data set, if the shipped ones were trained on it."""
-    if name not in ("nus8.npz", "cube_plus.npz"):
-        return nullcontext()
-    weights = prepared(dict(np.load(Path("runs", Path(name).stem, "scene_raw.npz"))))
-    return patch("greycard.inference.evidence.scene.shipped_weights", lambda rendered: weights)
+@contextmanager
+def unseen(name: str) -> Iterator[None]:
+    """Swap in the network that was trained without a data set, if the shipped one was trained on it."""
+    trained_on = name in ("nus8.npz", "cube_plus.npz")
+    network = open_network((Path("runs", Path(name).stem) if trained_on else FOLDER) / "sensor.onnx")
+    sensor._prior.cache_clear()
+    with patch.object(sensor, "run_network", lambda _, **inputs: network.run(None, inputs)):
+        yield
 
 
 def in_space(labelled: Labelled, space: greycard.Camera) -> Labelled:

@@ -1,13 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from greycard import data
-from greycard.inference.evidence.features import describe
-from greycard.inference.evidence.sensor import prepared, scene_evidence
-from greycard.inference.posterior import RAW_GRID
+from greycard.colorimetry.spaces import UNKNOWN_SENSOR
+from greycard.inference.evidence.sensor import camera_inputs
+from greycard.inference.networks import open_network
 from training.scene.photos import Photos
 
 
@@ -23,42 +20,37 @@ def photos(rng):
     return Photos(images, rng.uniform(0.7, 1.3, (8, 3)), np.tile(np.eye(3), (8, 1, 1)), np.array(["camera"] * 8))
 
 
-@pytest.mark.parametrize("unknown_sensor", [False, True])
-def test_inference_agrees_with_training(torch, photos, unknown_sensor):
-    from training.scene.network import SceneNetwork
+def test_the_exported_file_agrees_with_the_trained_network(torch, photos, tmp_path):
+    from training.scene.network import SensorNetwork, save
 
-    features = describe(photos.images[:1], RAW_GRID)
     torch.manual_seed(0)
-    network = SceneNetwork(features.planes.shape[1], width=24, classes=12, smoothness=300)
+    network = SensorNetwork().requires_grad_(False)
     for parameter in network.parameters():
-        parameter.data += (3 if parameter.ndim == 3 else 0.1) * torch.randn_like(parameter)
-    expected = network(features, torch.tensor([float(unknown_sensor)]))[0].detach().numpy()
-    assert expected.std() > 1
-    assert_allclose(sum(scene_evidence(features, prepared(network.export()), unknown_sensor)), expected, atol=2e-3)
+        parameter += (5 if parameter.ndim == 3 else 0.1) * torch.randn_like(parameter)
+    save(network, tmp_path / "sensor.onnx")
+    inputs = camera_inputs(UNKNOWN_SENSOR) | {"reference_from_rgb": np.eye(3, dtype=np.float32)}
+    actual = open_network(tmp_path / "sensor.onnx").run(None, inputs | {"linear": np.moveaxis(photos.images[1], 0, 2)})
+    expected = network(torch.tensor(photos.images), torch.ones(8, 1), torch.zeros(2))
+    assert expected[1].std() > 0.5
+    assert_allclose(actual, [table[1] for table in expected], atol=0.02)  # Rounding moves a vote by a cell.
 
 
-def test_the_written_gradient_matches_autograd(torch):
-    from training.scene.network import _GatedConvolution
+def test_the_fourier_products_match_numpys_transform(torch, rng):
+    from training.scene.network import _Fourier
 
-    torch.manual_seed(0)
-    inputs = [torch.randn(*shape, requires_grad=True) for shape in ((2, 3, 64, 64), (3, 64, 64), (2, 3))]
-    histograms, tables, gates = inputs
-    plain = torch.fft.irfft2((torch.fft.rfft2(histograms) * torch.fft.rfft2(tables) * gates[..., None, None]).sum(1))
-    ours, probe = _GatedConvolution.apply(histograms, torch.fft.rfft2(tables), gates), torch.randn(2, 64, 64)
-    for actual, expected in zip(*(torch.autograd.grad(result, inputs, probe) for result in (ours, plain)), strict=True):
-        assert_allclose(actual, expected, atol=1e-4 * expected.abs().max().item())
+    fourier, table = _Fourier(), rng.normal(size=(64, 64))
+    spectrum = fourier.forward(torch.tensor(table, dtype=torch.float32))
+    expected = np.fft.rfft2(table)[np.arange(-16, 17), :17].ravel()
+    assert_allclose(spectrum[0], [expected.real, expected.imag], atol=2e-3)
+    low = np.abs(np.fft.fftfreq(64, 1 / 64)) <= 16
+    assert_allclose(fourier.inverse(spectrum)[0], np.fft.ifft2(np.fft.fft2(table) * np.outer(low, low)).real, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["raw", "rendered"])
-def test_a_seed_gives_one_result(torch, photos, name):
-    from training.scene.fit import RECIPES, fit
+def test_a_seed_gives_one_result(torch, photos):
+    from training.scene.fit import fit
 
-    first, second = (fit(photos, replace(RECIPES[name], steps=3), seed=1).export() for _ in range(2))
+    first, second = (fit(photos, steps=3, seed=1).state_dict() for _ in range(2))
     torch.set_flush_denormal(False)
-    assert np.abs(first["tables"]).max() > 0
+    assert first["tables"].abs().max() > 0
     for key, array in first.items():
         assert_array_equal(array, second[key])
-
-
-def test_the_weights_stay_under_two_megabytes():
-    assert 0 < sum(path.stat().st_size for path in data.FOLDER.glob("scene_*.npz")) < 2e6

@@ -6,14 +6,13 @@ The offset moves the camera's lights onto the prior. The bias moves the pixels' 
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from greycard.colorimetry.chroma import uv_from_white
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 from greycard.inference.evidence.blank import shows_nothing
-from greycard.inference.evidence.scene import scene_posterior, scene_prior, scene_tables
+from greycard.inference.evidence.sensor import scene_tables, sensor_posterior, sensor_prior
 from greycard.inference.posterior import RAW_GRID, Grid, Posterior, Table
 
 _REACH = 16  # Cells each way.
@@ -39,7 +38,7 @@ def calibrated(thumbnails: Sequence[np.ndarray], whites: Sequence[np.ndarray | N
     shifted = replace(plain, offset_uv=(u, v))
 
     misses = [
-        uv_from_white(white, shifted) - scene_posterior(linear, shifted).median_uv
+        uv_from_white(white, shifted) - sensor_posterior(linear, shifted).median_uv
         for linear, white in pairs
         if white is not None and not shows_nothing(linear, shifted)
     ]
@@ -51,10 +50,12 @@ def calibrated(thumbnails: Sequence[np.ndarray], whites: Sequence[np.ndarray | N
 def _offset_evidence(linear: np.ndarray, white: np.ndarray | None, camera: Space) -> np.ndarray | None:
     """Return one photo's log-likelihood of each offset, summed over its light where that is not known."""
     tables = None if shows_nothing(linear, camera) else scene_tables(linear, camera)
-    expected = scene_prior(camera).prior.log_values + (0 if tables is None else tables[1])
+    expected = sensor_prior(camera).prior.log_values + (0 if tables is None else tables.setting)
     if white is not None:
         return Table(RAW_GRID, expected)(uv_from_white(white, camera) - _OFFSETS.nodes)
     if tables is None:
         return None
-    votes, lights = np.exp(tables[0] - tables[0].max()), np.exp(expected - expected.max())
-    return np.log(np.maximum(cv2.matchTemplate(np.pad(votes, _REACH), lights, cv2.TM_CCORR), 1e-4))
+    votes, lights = np.exp(tables.votes - tables.votes.max()), np.exp(expected - expected.max())
+    padded = np.pad(votes.astype(np.float64), _REACH)
+    overlaps = np.fft.irfft2(np.fft.rfft2(padded) * np.fft.rfft2(lights.astype(np.float64), padded.shape).conj())
+    return np.log(np.maximum(overlaps[: _OFFSETS.size, : _OFFSETS.size], 1e-4))

@@ -1,71 +1,60 @@
-"""The scene network: pixels vote for lights, in classes that training has learned.
-
-A small network weighs each pixel for each class. Each class fills a histogram of chroma, whose square
-root is convolved with the class's table of how such colours lie around the light. The sum over the
-classes is the log-likelihood. training/scene/network.py is the same function with gradients.
-"""
+"""The prior over the light in sensor data, and the evidence of its scene. training/scene/network.py is the network."""
 
 from functools import cache
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from greycard import data
-from greycard.inference.evidence.features import Features
-from greycard.inference.products import product
-
-Weights = dict[str, np.ndarray]
-
-ABSTENTION = 0.2  # A class whose pixels weigh less than this, on average, has little say.
-HISTOGRAM_FLOOR = 1e-6  # Keeps the slope of the square root finite in training.
+from greycard.colorimetry.spaces import UNKNOWN_SENSOR, Space
+from greycard.inference.evidence.blank import FEWEST_PIXELS
+from greycard.inference.networks import run_network
+from greycard.inference.posterior import RAW_GRID, Posterior, Table
+from greycard.inference.thumbnail import SIDE
 
 
-def prepared(stored: Weights) -> Weights:
-    """Return weights as `scene_evidence` takes them: float32, with the tables transformed."""
-    weights = {name: array.astype(np.float32) for name, array in stored.items()}
-    weights["spectra"] = np.stack([cv2.dft(table) for table in weights.pop("tables")])
-    return weights
+class SceneTables(NamedTuple):
+    """Log values of the lights on `RAW_GRID`.
+
+    Attributes:
+        prior: What is known before any pixel is seen.
+        votes: The pixels' evidence, which moves with their colours.
+        setting: Which lights suit this kind of scene (indoors, say, or open country). It stays where it is.
+    """
+
+    prior: np.ndarray
+    votes: np.ndarray
+    setting: np.ndarray
+
+
+def camera_inputs(space: Space) -> dict[str, np.ndarray]:
+    """Return what the network is told of a camera."""
+    return {
+        "reference_from_rgb": space.reference_from_rgb.astype(np.float32),
+        "unknown_sensor": np.array([space.rgb_from_xyz is None], np.float32),
+        "bias_uv": np.array(space.bias_uv, np.float32),
+    }
+
+
+def scene_tables(linear: np.ndarray, space: Space) -> SceneTables:
+    return SceneTables(*run_network("sensor", linear=linear.astype(np.float32, copy=False), **camera_inputs(space)))
 
 
 @cache
-def shipped_weights(rendered: bool) -> Weights:
-    return prepared(data.load("scene_rendered" if rendered else "scene_raw"))
+def _prior(unknown_sensor: bool) -> Table:
+    space = UNKNOWN_SENSOR if unknown_sensor else Space("any camera", np.eye(3), rendered=False)
+    return Table(RAW_GRID, scene_tables(np.ones((SIDE, SIDE, 3)), space).prior)
 
 
-def scene_evidence(features: Features, weights: Weights, unknown_sensor: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Return two (size, size) log-likelihoods of the lights on the grid, for a batch of one image.
+def sensor_prior(space: Space) -> Posterior:
+    """Return what is known of the light before any pixel is seen."""
+    return Posterior(_prior(space.rgb_from_xyz is None))
 
-    The first is the pixels' vote, which moves with their colours. The second says which lights suit
-    this kind of scene (indoors, say, or open country), and stays where it is.
-    """
-    planes, votes, cells = features.planes[0], features.votes[0], features.cells[0]
-    classes, size, _ = weights["spectra"].shape
 
-    def layer(name: str, values: np.ndarray) -> np.ndarray:
-        result = product(weights[f"{name}.weight"], values)
-        result += weights[f"{name}.bias"][:, None]
-        return result
-
-    hidden = layer("first", planes)
-    hidden.clip(0, np.inf, out=hidden)
-    summary = np.append(hidden @ votes[0] / (votes[0].sum() + 1), np.float32(unknown_sensor))
-    context = layer("context", np.maximum(layer("summary", summary[:, None]), 0))
-    nudge, gates, mixture = np.split(context, [len(hidden), len(hidden) + classes])
-    hidden = layer("second", hidden)
-    hidden += nudge
-    scores = layer("third", hidden.clip(0, np.inf, out=hidden))
-    shares = np.exp(scores.clip(-20, 20, out=scores), out=scores).reshape(len(votes), -1, votes.shape[1])
-    shares *= votes[:, None]
-    shares /= shares.sum(axis=2, keepdims=True) + ABSTENTION * (votes[0].sum() + 1)
-
-    histograms = np.array(
-        [np.bincount(index, share, size * size) for index, kind in zip(cells, shares, strict=True) for share in kind],
-        dtype=np.float32,
-    )
-    # The floor adds the same to every light, so it need not be taken off again.
-    roots = np.sqrt(histograms + np.float32(HISTOGRAM_FLOOR)) * (2 / (1 + np.exp(-gates)))
-    total = np.zeros((size, size), np.float32)
-    for root, spectrum in zip(roots.reshape(classes, size, size), weights["spectra"], strict=True):
-        total += cv2.mulSpectrums(cv2.dft(root), spectrum, 0)
-    setting = mixture[:, 0] @ weights["settings"].reshape(len(mixture), -1)
-    return cv2.idft(total, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT), setting.reshape(size, size)
+def sensor_posterior(linear: np.ndarray, space: Space, hidden: np.ndarray | None = None) -> Posterior:
+    """Return the posterior given a thumbnail in `space`. `hidden` marks pixels that other evidence accounts for."""
+    voters = linear if hidden is None else linear * ~hidden[..., None]
+    if np.count_nonzero(voters[..., 1]) < FEWEST_PIXELS:
+        return sensor_prior(space)
+    tables = scene_tables(voters, space)
+    evidence = tables.votes + tables.setting
+    return sensor_prior(space).add(Table(RAW_GRID, evidence - evidence.max()))
