@@ -5,12 +5,14 @@ import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
 from matplotlib.path import Path as Polygon
 from PIL import Image
+from skimage import data
 
 import greycard
 from greycard.app.plot import doubt_outline, position
@@ -21,6 +23,7 @@ from greycard.inference.combine.pooling import Normal
 from greycard.inference.posterior import RENDERED_GRID
 from greycard.workflows.batch.files import Result
 from greycard.workflows.shoot import GroupEstimate
+from tests.dng import write_dng
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'&amp;<script>{0}.jpg"
 
@@ -42,8 +45,8 @@ class Tags(HTMLParser):
         return [attributes["src"] for _, attributes in self.tags if "src" in attributes]
 
 
-def card(name, radius_deg=2.0, group=1):
-    light = GroupEstimate(np.ones(3), SRGB, radius_deg, radius_deg > 5, group=group)
+def card(name, radius_deg=2.0, group=1, flagged=True):
+    light = GroupEstimate(np.ones(3), SRGB, radius_deg, flagged and radius_deg > 5, group=group)
     Image.new("RGB", (8, 8), "grey").save(jpeg := io.BytesIO(), "JPEG")
     return Card(Result(name, light), name, jpeg.getvalue(), jpeg.getvalue())
 
@@ -82,9 +85,18 @@ def test_names_stay_text_and_groups_and_failures_are_listed(tmp_path, astronaut)
     assert "&lt;b&gt;broken.jpg" in text
 
 
+def test_a_raws_after_is_its_balanced_copy_with_the_wanted_colour_kept(tmp_path):
+    photo = write_dng(tmp_path / "a.dng", (0.3 + data.chelsea() / 1000) * (0.6, 0.8, 0.4))
+    light = replace(greycard.estimate(photo), wanted_uv=np.array([0.12, -0.2]))
+    options = {"light": light, "strength": 0.8, "warmth_mired": 10}
+    write_review(photo, tmp_path / "review.html", **options)
+    after = Image.open(io.BytesIO(base64.b64decode(Tags((tmp_path / "review.html").read_text()).sources()[1][23:])))
+    assert np.abs(np.mean(after, axis=(0, 1)) - greycard.balance(photo, **options).mean(axis=(0, 1))).max() < 2
+
+
 def test_the_most_doubtful_come_first():
-    cards = [card("sure", 1), card("doubtful", 6), card("lost", 12)]
-    assert Tags("".join(page(cards))).names == ["lost", "doubtful", "sure"]
+    cards = [card("sure", 1), card("doubtful", 6), card("lost", 12), card("wide but unchanged", 20, flagged=False)]
+    assert Tags("".join(page(cards))).names == ["lost", "doubtful", "sure", "wide but unchanged"]
 
 
 def test_the_outline_holds_nine_tenths_of_the_posterior(rng):

@@ -47,7 +47,7 @@ def write_review(
     """Write one self-contained page about the photos in `paths`. The keywords are those of `balance_files`."""
     if suffix_of(target) not in (".html", ".htm"):
         raise GreycardError(f"the page's name must end in .html, which {target} does not")
-    batch = Batch(paths, keywords, suffixes=PHOTO_SUFFIXES)
+    batch = Batch(paths, keywords, suffixes=PHOTO_SUFFIXES, copies=False)
     batch.tasks = [
         replace(task, error="a video has no place on the page") if is_video(task.path) else task for task in batch.tasks
     ]

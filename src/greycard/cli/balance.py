@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from greycard.cli.options import Overwrite, Paths, Shared, Strength, Warmth, with_shared_options
-from greycard.cli.printing import Report, counted, reporting
+from greycard.cli.printing import Report, reporting
 from greycard.errors import GreycardError
-from greycard.files.text import printable
+from greycard.files.text import counted, printable
 
 if TYPE_CHECKING:
     from greycard.workflows.batch.files import Result
@@ -60,11 +60,11 @@ def command(
     with shared.keywords() as options, reporting("Balancing") as report:
         options |= {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
         if output is not None:  # Checks the call, but writes nothing until the results are drawn.
-            results = balance_files(paths, output, format=format, quality=quality, progress=report.progress, **options)
+            results = balance_files(paths, output, format=format, quality=quality, **report.hooks, **options)
         if cube is not None:
             from greycard.workflows.cube import export_cube
 
-            light = export_cube(paths, cube, **options)
+            light = export_cube(paths, cube, on_note=lambda note: output or report.tell(note), **options)
             for note in () if light is None else light.notes:
                 report.note(cube, note)
             report.line(printable(f"Wrote {cube}." if light else f"Skipped {cube}, which exists; see --overwrite."))

@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from greycard.cli.options import Overwrite, Paths, Shared, with_shared_options
-from greycard.cli.printing import counted
 from greycard.errors import GreycardError
-from greycard.files.text import printable
+from greycard.files.text import counted, printable
 
 
 @with_shared_options(*set(Shared.__dataclass_fields__) - {"regions", "space", "black_level", "white_level", "camera"})

@@ -58,7 +58,7 @@ def command(
     from greycard.workflows.cube import write_class_cubes
 
     with replace(shared, lights=lights).keywords() as options, reporting("Classifying") as report:
-        for path, outcome in classify_files(paths, rule=rule, progress=report.progress, **options):
+        for path, outcome in classify_files(paths, rule=rule, **report.hooks, **options):
             if as_json:
                 report.line(json_line({"path": str(path)} | outcome.as_dict()))
             if isinstance(outcome, Result):

@@ -49,7 +49,7 @@ def command(
     with (
         shared.keywords() as options,
         reporting("Estimating", bar) as report,
-        closing(estimate_files(paths, progress=report.progress, **options)) as results,
+        closing(estimate_files(paths, **report.hooks, **options)) as results,
     ):
         header = None if as_json else csv_header() if as_csv else _header(shared.match)
         for result in results:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from greycard.cli.options import Shared, with_shared_options
-from greycard.cli.printing import counted
-from greycard.files.text import printable
+from greycard.files.text import counted, printable
 
 if TYPE_CHECKING:
     from greycard.studies.evaluation import Scores

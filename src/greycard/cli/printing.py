@@ -22,16 +22,24 @@ class Report:
         if self._bar is not None:
             self._bar.update(self._bar.task_ids[0], completed=done, total=total)
 
+    @property
+    def hooks(self) -> dict[str, Any]:
+        """The keywords by which a batch reports here."""
+        return {"progress": self.progress, "on_note": self.tell}
+
     def line(self, text: str) -> None:
         """Print a result on standard output. The text must be printable already."""
         self._write(text, sys.stdout)
 
     def note(self, path: str | PathLike[str], text: str) -> None:
-        self._write(printable(f"{path}: {text}"), sys.stderr)
+        self.tell(f"{path}: {text}")
+
+    def tell(self, text: str) -> None:
+        self._write(printable(text), sys.stderr)
 
     def error(self, path: str | PathLike[str], cause: str) -> None:
         self.failures += 1
-        self._write(printable(f"error: {path}: {cause}"), sys.stderr)
+        self.tell(f"error: {path}: {cause}")
 
     def _write(self, text: str, stream: Any) -> None:
         encoding = stream.encoding or "utf-8"
@@ -47,6 +55,7 @@ def reporting(activity: str, bar: bool = True) -> Iterator[Report]:
     """Yield a report, with a progress bar on a terminal; exit with status 1 afterwards if a file failed."""
     if bar and sys.stderr.isatty():
         with _progress_bar() as shown:
+            shown.console.show_cursor()  # A process that is stopped at once could not bring it back.
             shown.add_task(activity, total=None)
             yield (report := Report(shown))
     else:
@@ -63,7 +72,3 @@ def _progress_bar() -> Any:
     return Progress(
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

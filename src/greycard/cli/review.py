@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from greycard.cli.options import Overwrite, Paths, Shared, Strength, Warmth, with_shared_options
-from greycard.cli.printing import counted, reporting
-from greycard.files.text import printable
+from greycard.cli.printing import reporting
+from greycard.files.text import counted, printable
 
 
 @with_shared_options()
@@ -39,7 +39,7 @@ def command(
             strength=strength,
             warmth_mired=warmth,
             overwrite=overwrite,
-            progress=report.progress,
+            **report.hooks,
             **options,
         )
         for result in results:

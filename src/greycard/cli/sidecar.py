@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from greycard.cli.options import Paths, Shared, Strength, Warmth, with_shared_options
-from greycard.cli.printing import counted, reporting
-from greycard.files.text import printable
+from greycard.cli.printing import reporting
+from greycard.files.text import counted, printable
 
 _ADVICE = {
     "lightroom": "Untested in Lightroom itself. For photos in its catalogue, choose Read Metadata from File.",
@@ -73,7 +73,7 @@ def command(
     skipped: dict[str, list[Path]] = {}
     taste: dict[str, Any] = {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
     with shared.keywords() as options, reporting("Writing sidecars") as report:
-        options |= {"dng_copies": output, "adobe_profile": adobe_profile, "progress": report.progress}
+        options |= {"dng_copies": output, "adobe_profile": adobe_profile} | report.hooks
         for result in write_sidecars(paths, editor, **taste, **options):
             if result.skipped is not None:
                 skipped.setdefault(result.skipped, []).append(result.path)

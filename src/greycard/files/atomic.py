@@ -26,11 +26,8 @@ def atomic_path(target: Path, *, overwrite: bool = False, mode: int = 0o666) -> 
     The hidden name follows from the target's, so a rerun clears what a killed run left. The file's
     permissions are within `mode`, and within those of the file that it replaces.
     """
-    import hashlib  # Slow to import, and a run that only reads needs none.
-
     check_free(target, overwrite=overwrite)
-    digest = hashlib.blake2b(os.fsencode(target.name), digest_size=8).hexdigest()
-    temporary = target.with_name(f".greycard-{digest}{target.suffix}")
+    temporary = _hidden(target)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with _claimed(temporary, target, mode & (target.stat().st_mode if target.exists() else mode) | 0o600):
@@ -50,6 +47,19 @@ def atomic_path(target: Path, *, overwrite: bool = False, mode: int = 0o666) -> 
         if Path(error.path) == temporary:
             raise FileError(target, error.cause) from error
         raise
+
+
+def _hidden(target: Path) -> Path:
+    import hashlib  # Slow to import, and `--help` needs none.
+
+    digest = hashlib.blake2b(os.fsencode(target.name), digest_size=8).hexdigest()
+    return target.with_name(f".greycard-{digest}{target.suffix}")
+
+
+def discard_leftover(target: Path) -> None:
+    """Remove what a process that crashed had written of `target`."""
+    with suppress(OSError, FileError), _claimed(_hidden(target), target, 0o600):
+        _hidden(target).unlink()
 
 
 def discard_unfinished() -> None:

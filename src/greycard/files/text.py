@@ -21,3 +21,7 @@ def printable(text: str | PathLike[str]) -> str:
 def kelvin_text(cct_kelvin: float) -> str:
     """Return a temperature with its unit. One at the bound stands for all that are bluer."""
     return f"{cct_kelvin:.0f} K" if round(cct_kelvin) < _BLUEST_KELVIN else f">{_BLUEST_KELVIN} K"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -81,7 +81,7 @@ def write_sidecars(
     if adobe_profile is not None and editor != "lightroom":
         raise GreycardError("an Adobe profile is of use for lightroom only")
     profile = None if adobe_profile is None else AdobeProfile.read(Path(adobe_profile))
-    batch = Batch(paths, keywords, suffixes=PHOTO_SUFFIXES, output=dng_copies)
+    batch = Batch(paths, keywords, suffixes=PHOTO_SUFFIXES, output=dng_copies, copies=dng_copies is None)
     planner, copies = batch.planner(overwrite), {}
     if dng_copies is not None:
         dngs = [source for source in batch.sources if source.error is None and suffix_of(source.path) == ".dng"]

@@ -32,7 +32,7 @@ def targets(sources, output, format=None):
 
 
 def plan(paths, output="out"):
-    sources = find_files(paths, skip=output)
+    sources = find_files(paths, skip=output, on_note=str)
     return {source.path: source.error for source in sources} | targets(sources, output)
 
 
@@ -99,3 +99,16 @@ def test_targets_differ_on_any_file_system_and_ignore_order(parts, format):
     planned = targets(sources, "/absent", format)
     assert len({unicodedata.normalize("NFD", target).lower() for target in planned.values()}) == len(sources)
     assert targets(sources[::-1], "/absent", format) == planned
+
+
+def test_media_that_are_passed_over_are_counted(make):
+    make("in/a.jpg", "in/b.gif", "in/c.WMV", "in/d.jxl", "in/a.xmp", "in/notes.txt", "in/clip.mp4", "in/out/e.jpg")
+    notes = []
+    found = find_files("in", suffixes={".jpg"}, skip="in/out", on_note=notes.append)
+    assert [source.path for source in found] == ["in/a.jpg"]
+    assert notes == [
+        "passed over 4 files of a type that this command does not take: in/b.gif, in/c.WMV, in/clip.mp4, in/d.jxl",
+        "passed over 1 file in the output folder: in/out/e.jpg",
+    ]
+    with pytest.warns(UserWarning, match="passed over 3 files"):
+        find_files("in")

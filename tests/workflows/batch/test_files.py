@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import textwrap
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ import pytest
 import tifffile
 from numpy.testing import assert_allclose
 from PIL import Image
+from skimage import data
 
 import greycard
 from greycard.colorimetry.angles import angle_deg
@@ -22,25 +22,6 @@ from greycard.files.tables.results import CSV_COLUMNS
 from tests.dng import write_dng
 
 ODD_NAMES = ["=SUM(1+1).jpg", "a;=1+1;.jpg", "[bold]b\x1b[31m\n.jpg", os.fsdecode(b"c\xff.jpg"), 'żółć, "d".jpg']
-
-
-@pytest.fixture
-def save(tmp_path, monkeypatch, astronaut):
-    """Save a small portrait with a cast, under a name relative to the working folder."""
-    monkeypatch.chdir(tmp_path)
-
-    def write(name, gains=(1, 0.85, 0.65), **options):
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray((astronaut[::8, ::8] * np.array(gains)).astype(np.uint8)).save(name, **options)
-        return Path(name)
-
-    return write
-
-
-@pytest.fixture
-def in_threads(monkeypatch):
-    """Spare the start of worker processes, in tests that are about something else."""
-    monkeypatch.setattr("greycard.workflows.batch.parallel.Workers", lambda count, threads: ThreadPoolExecutor(count))
 
 
 def records(out):
@@ -298,3 +279,55 @@ def test_a_reference_of_one_colour_is_a_grey_card(save, astronaut):
     assert angle_deg(result.estimate.white, [0.65, 1, 0.45]) < 0.5
     with pytest.raises(greycard.FileError, match="cannot be the reference"):
         greycard.estimate_files("a.dng", like=save("black.png", (0, 0, 0)))
+
+
+@pytest.mark.parametrize("colour", [(90, 150, 220), (70, 160, 60), (200, 60, 60)])
+def test_a_frame_of_sky_or_paint_is_no_grey_card(run, save, colour):
+    Image.new("RGB", (96, 64), colour).save("flat.png")
+    status, _, err = run("balance", save("a.jpg"), "--like", "flat.png", "-o", "out")
+    assert (status, "flat.png: is all one colour" in err, tree("out")) == (1, True, [])
+    assert run("estimate", "a.jpg", "--like", "flat.png", "--region", "grey=all")[0] == 0
+
+
+def test_a_black_and_white_reference_is_refused_and_a_card_is_announced(run, save):
+    Image.open(save("a.jpg")).convert("L").save("mono.jpg")
+    assert "cannot be the reference" in run("estimate", "a.jpg", "--like", "mono.jpg")[2]
+    Image.new("RGB", (96, 64), (170, 150, 125)).save("card.png")
+    assert "taken for a grey card" in run("estimate", "a.jpg", "--like", "card.png")[1]
+
+
+@pytest.mark.parametrize("match", [False, True])
+def test_each_file_may_have_its_own_light_strength_and_intent(save, in_threads, match):
+    a, b, c = (save(f"in/{scene.__name__}.png", scene=scene) for scene in (data.chelsea, data.coffee, data.rocket))
+    own = {a: {"light": greycard.estimate(b), "strength": 0.5}, b: {"light": 4000}, c: {"intent": "neutral"}}
+    steps = []
+    options = {"per_file": own.get, "match": match, "warmth_mired": 10, "progress": lambda *step: steps.append(step)}
+    for result in greycard.balance_files("in", "out", **options):
+        expected = greycard.balance(result.path, warmth_mired=10, **own[result.path])
+        assert np.abs(np.asarray(Image.open(result.target), int) - expected).max() <= 1
+    assert (steps[0], steps[-1], steps) == ((0, 3 + match), (3 + match, 3 + match), sorted(steps))
+    own[b] = {"light": 4100}
+    assert [result.skipped for result in greycard.balance_files("in", "out", **options)] == [True, False, True]
+
+
+def test_intent_reaches_the_estimate(run, save):
+    photo = save("a.png", scene=data.coffee)
+    for intent in ("natural", "neutral"):
+        (record,) = records(run("estimate", photo, "--json", "--intent", intent)[1])
+        assert_allclose(record["white"], greycard.estimate(photo, intent=intent).white)
+
+
+def test_a_misspelt_option_and_an_ambiguous_output_are_wrong_calls(save):
+    photos = [save("a.jpg"), save("b.jpg")]
+    with pytest.raises(TypeError, match="did you mean match"):
+        greycard.estimate_files(photos, macth=True)
+    with pytest.raises(greycard.GreycardError, match="one input"):
+        greycard.balance_files(photos, "fixed.png")
+    Path("plain").touch()
+    with pytest.raises(greycard.GreycardError, match="not a folder"):
+        greycard.balance_files(photos, "plain")
+
+
+def test_the_bluest_light_is_printed_as_a_bound(run, save):
+    Image.new("RGB", (96, 64), (90, 130, 230)).save("blue.png")
+    assert run("estimate", "blue.png", "--method", "grey-world")[1].splitlines()[1].startswith(">50000 K")

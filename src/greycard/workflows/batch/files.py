@@ -68,6 +68,7 @@ def estimate_files(paths: Paths, **keywords: Unpack[FilesKeywords]) -> Results:
         executor: Where to run; by default in processes that a crash cannot take the batch down with.
         jobs: How many files to work on at once; by default one a core.
         progress: Called with the number of steps done and the number in all.
+        on_note: Called with a count of the media in folders that are passed over. By default that is a warning.
         **keywords: The rest are those of `estimate`.
     """
     return _estimated(Batch(paths, keywords, FilesKeywords))
@@ -100,7 +101,7 @@ def balance_files(
     changed it, and never any other file. The keywords are those of `estimate_files` and `balance`.
     """
     check_quality(quality)
-    batch = Batch(paths, keywords, output=output)
+    batch = Batch(paths, keywords, output=output, copies=False)
     planner, usable = batch.planner(overwrite), [source for source in batch.sources if source.error is None]
     if suffix_of(output) in MEDIA_SUFFIXES and not os.path.isdir(output):
         if len(batch.sources) > 1 or format is not None:

@@ -9,6 +9,7 @@ from greycard.inference.estimate import Estimate
 from greycard.notes import Note, Topic
 from greycard.workflows.batch.discover import PathLike
 from greycard.workflows.batch.jobs import Task, one_light
+from greycard.workflows.batch.lifeline import suspect
 from greycard.workflows.options import Options
 
 # The lights under which people photograph a card. Beyond them a frame of one colour is likelier a wall or the sky.
@@ -24,6 +25,7 @@ def reference_light(reference: PathLike | Estimate, options: Options) -> Estimat
 
 
 def _of_file(path: str, options: Options) -> tuple[Estimate, list[Note]]:
+    suspect(path)
     light = one_light(Task(path, options))
     if light.basis.shows_light:
         return light, [

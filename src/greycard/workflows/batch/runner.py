@@ -13,11 +13,15 @@ import numpy as np
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB
 from greycard.errors import GreycardError
+from greycard.files.atomic import discard_leftover
 from greycard.inference.estimate import Estimate
+from greycard.notes import Note
 from greycard.workflows.batch.discover import MEDIA_SUFFIXES, PathLike, Paths, find_files, is_video
 from greycard.workflows.batch.jobs import Task, observed
+from greycard.workflows.batch.lifeline import suspect
 from greycard.workflows.batch.parallel import cause_of, run_each, run_here, threads_per_job
 from greycard.workflows.batch.reference import reference_light
+from greycard.workflows.batch.workers import WorkerCrashError
 from greycard.workflows.options import BalanceKeywords, EstimateKeywords, Options
 from greycard.workflows.outputs import Planner, settings_of
 from greycard.workflows.pipeline import light_of
@@ -31,6 +35,7 @@ class RunKeywords(EstimateKeywords, total=False):
     executor: Executor | None
     jobs: int | None
     progress: Callable[[int, int], None] | None
+    on_note: Callable[[Note], object] | None
 
 
 class FilesKeywords(RunKeywords, total=False):
@@ -56,7 +61,8 @@ class Batch:
         paths: Files and folders.
         keywords: The caller's, whose names must be those of the TypedDict `allowed`.
         suffixes: What to look for in folders.
-        output: The folder that will be written, which is not searched.
+        output: The folder that will be written, whose files are no inputs.
+        copies: Whether greycard's own outputs are inputs, where a folder holds them.
 
     Attributes:
         sources: What was found.
@@ -73,6 +79,7 @@ class Batch:
         *,
         suffixes: Collection[str] = MEDIA_SUFFIXES,
         output: PathLike | None = None,
+        copies: bool = True,
     ) -> None:
         own = _NOT_OPTIONS & allowed.__optional_keys__
         options = Options.of({name: value for name, value in keywords.items() if name not in own}, allowed)
@@ -81,7 +88,7 @@ class Batch:
         _check(options, self._match, self._reference is not None)
         self.like = None if self._reference is None else reference_light(self._reference, options)
         self.options = options if self.like is None else replace(options, regions={}, mask=None)
-        self.sources = find_files(paths, suffixes=suffixes, skip=output)
+        self.sources = find_files(paths, suffixes=suffixes, skip=output, copies=copies, on_note=keywords.get("on_note"))
         self.tasks = [self._task(source.path, source.error, keywords.get("per_file")) for source in self.sources]
         self._done, self._steps = 0, len(self.tasks)
         self._settings: tuple[Any, str] = (None, "")
@@ -129,11 +136,16 @@ class Batch:
         """Yield each task in order with what `job` made of it; with None if it was not open, or now has an error."""
         work = [self._addressed(task) for task in tasks if task.is_open]
         self._advance(0)
+        suspect()
+        for task in work if self.in_process else ():
+            suspect(task.path, task.output.path if task.output else "")
         with closing(
             run_here(job, work) if self.in_process else run_each(job, work, jobs=self._jobs, executor=self._executor)
         ) as outcomes:
             for task in tasks:
                 outcome = next(outcomes) if task.is_open else None
+                if task.output and isinstance(outcome, WorkerCrashError):
+                    discard_leftover(Path(task.output.path))
                 self._advance(1)
                 yield (failed(task, outcome), None) if isinstance(outcome, Exception) else (task, outcome)
 

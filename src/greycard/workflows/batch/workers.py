@@ -1,11 +1,12 @@
 """Worker processes that may crash, one job at a time, without harm to the rest.
 
 The standard process pool does not serve: one dead worker fails every pending job, forking is unsafe once
-libvips or OpenCV have threads, and spawning runs an unguarded script a second time.
+libvips has threads, and spawning runs an unguarded script a second time.
 """
 
 import os
 import pickle
+import queue
 import signal
 import subprocess
 import sys
@@ -16,8 +17,9 @@ from contextlib import suppress
 from typing import Any
 
 from greycard.errors import GreycardError
+from greycard.workflows.batch.lifeline import abandon, ending, obey_parent
 
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "VIPS_CONCURRENCY")
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "VIPS_CONCURRENCY")
 # Otherwise glibc hands each photo's scratch arrays back to the kernel, which costs small photos a fifth of their time.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
 
@@ -41,56 +43,75 @@ class Workers(ThreadPoolExecutor):
     def _call(self, *job: Any) -> Any:
         request = pickle.dumps(pickle.dumps(job))  # Wrapped, so that a job that cannot load leaves the pipe in step.
         thread = threading.get_ident()
-        if thread not in self._processes:
-            command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
-            self._processes[thread] = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self._environment
-            )
-        process = self._processes[thread]
+        process = self._processes.get(thread) or self._started(thread)
         assert process.stdin and process.stdout
         try:
             process.stdin.write(request)
             process.stdin.flush()
             value, error = pickle.load(process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            del self._processes[thread]
-            process.communicate()
-            raise WorkerCrashError(f"the process that was reading it crashed ({_ending(process.returncode)})") from None
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            _stop(self._processes.pop(thread))
+            raise WorkerCrashError(f"the process that was reading it crashed ({ending(process.returncode)})") from None
         if error is not None:
             raise error
         return value
 
+    def _started(self, thread: int) -> subprocess.Popen[bytes]:
+        if sys.platform != "win32":  # Inherited, so that Ctrl-C cannot break into a worker's imports.
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        self._processes[thread] = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=self._environment,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        return self._processes[thread]
+
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Stop the workers. With `cancel_futures`, jobs that have begun are abandoned too, and tidy up."""
         super().shutdown(wait=False, cancel_futures=cancel_futures)
-        if cancel_futures:
-            for process in list(self._processes.values()):
-                process.terminate()
+        for process in list(self._processes.values()) if cancel_futures else ():
+            _hang_up(process)
         super().shutdown()
         while self._processes:
-            self._processes.popitem()[1].communicate()
+            _stop(self._processes.popitem()[1])
 
 
-def _ending(status: int) -> str:
-    if status >= 0:
-        return f"exit status {status}"
-    return "killed, perhaps for want of memory" if status == -9 else str(signal.strsignal(-status)).lower()
+def _hang_up(process: subprocess.Popen[bytes]) -> None:
+    assert process.stdin
+    with suppress(OSError):
+        process.stdin.close()
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    with process:
+        _hang_up(process)
 
 
 def serve() -> None:
-    """Answer pickled jobs from standard input until it closes."""
-    answers = os.fdopen(os.dup(1), "wb")
+    """Answer pickled jobs from standard input. When that closes, even by the parent's death, stop at once."""
+    questions, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, loading a library waits for a read of standard input.
     os.dup2(2, 1)  # Whatever a library prints must not land among the answers.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Unwinding removes a half-written file.
-    with suppress(BrokenPipeError, EOFError, SystemExit):
-        while request := pickle.load(sys.stdin.buffer):
+    obey_parent()
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                requests.put(pickle.load(questions))
+        abandon()
+
+    threading.Thread(target=listen, daemon=True).start()
+    with suppress(BrokenPipeError):
+        while True:
             answer: tuple[Any, Exception | None]
             try:
-                function, arguments, keywords = pickle.loads(request)
+                function, arguments, keywords = pickle.loads(requests.get())
                 answer = function(*arguments, **keywords), None
             except Exception as error:
                 answer = None, error
             answers.write(pickle.dumps(answer))
             answers.flush()
-    os._exit(0)  # Unloading the libraries takes as long as a small photo.
+    abandon()
