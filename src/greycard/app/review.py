@@ -67,8 +67,7 @@ def write_review(
 
 def _card(side: int, task: Task) -> Card:
     photo, light = photo_and_light(task)
-    to_taste = replace(light, white=correction_for(light, task.options).white, wanted_uv=np.zeros(2))
-    before, after = (_jpeg(displayable(photo, chosen), side) for chosen in (None, to_taste))
+    before, after = (_jpeg(displayable(photo, chosen), side) for chosen in (None, correction_for(light, task.options)))
     outline = "" if light.posterior is None else plot.doubt_outline(light.posterior)
     return Card(Result(Path(task.path), replace(light, posterior=None)), task.path, before, after, photo.size, outline)
 

@@ -12,6 +12,7 @@ from greycard.files.formats import avif, exr, heic, jpeg, png, tiff, webp
 from greycard.files.formats.convert import converted
 from greycard.files.formats.rendered import interpreted
 from greycard.files.formats.stored import Format, Request, StoredImage
+from greycard.files.metadata import motion
 from greycard.files.metadata.ifd import Directory
 
 # In the order in which their signatures are tried.
@@ -107,4 +108,7 @@ def write_stored(stored: StoredImage, target: Path, *, quality: int | None = Non
     wanted.check_writable()
     with blamed(target, "cannot be written"):
         stored = converted(stored, wanted)
-        return [*stored.left_out, *wanted.write(stored, target, quality)]
+        left_out = wanted.write(stored, target, quality)
+        with target.open("ab") as file:
+            file.write(motion.placed_at(stored.trailer, file.tell()))
+    return [*stored.left_out, *left_out]

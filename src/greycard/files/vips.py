@@ -15,8 +15,7 @@ from greycard.files.blame import CodecError
 if TYPE_CHECKING:
     from pyvips import Image
 
-_FORMATS = {"uchar": "uint8", "ushort": "uint16", "short": "int16", "int": "int32", "uint": "uint32"}
-_FORMATS |= {"char": "int8", "float": "float32", "double": "float64"}
+_FORMATS = {"uchar": "uint8", "ushort": "uint16", "float": "float32", "double": "float64"}
 
 
 @contextmanager
@@ -58,8 +57,7 @@ def wrapped(pixels: np.ndarray, interpretation: str | None = None, icc: bytes = 
     """Yield an image that shows (H, W, channels) pixels."""
     pixels = np.ascontiguousarray(pixels)
     height, width, channels = pixels.shape
-    names = ("scrgb", "b-w") if pixels.dtype.kind == "f" else ("srgb", "b-w")
-    names = ("rgb16", "grey16") if pixels.dtype == np.uint16 else names
+    names = {"uint8": ("srgb", "b-w"), "uint16": ("rgb16", "grey16")}.get(pixels.dtype.name, ("scrgb", "b-w"))
     kind = next(name for name, dtype in _FORMATS.items() if dtype == pixels.dtype)
     with _library() as pyvips:
         memory = pyvips.Image.new_from_memory(pixels.data, width, height, channels, kind)
@@ -73,6 +71,8 @@ def wrapped(pixels: np.ndarray, interpretation: str | None = None, icc: bytes = 
 
 
 def pixels_of(image: "Image") -> np.ndarray:
+    if image.format not in _FORMATS:
+        raise CodecError(f"its samples are of type {image.format}")
     return np.frombuffer(image.write_to_memory(), _FORMATS[image.format]).reshape(image.height, image.width, -1)
 
 

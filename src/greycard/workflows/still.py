@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-import cv2
 import numpy as np
 
+from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.curves import SRGB_CURVE
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB
 from greycard.files import stills
-from greycard.files.formats.rendered import corrected
+from greycard.files.formats.rendered import changes, corrected
 from greycard.files.formats.stored import Request, StoredImage
 from greycard.files.raw.develop import develop, develop_export, develop_photo
 from greycard.inference.estimate import Estimate
@@ -21,7 +21,7 @@ from greycard.notes import Note, Topic, merged
 from greycard.workflows.inputs import preview_side
 from greycard.workflows.options import BalanceKeywords, Options
 from greycard.workflows.outputs import copying
-from greycard.workflows.pipeline import correction_for, given_light, light_of
+from greycard.workflows.pipeline import correction_for, light_of
 
 _UINT8, _UINT16 = np.dtype(np.uint8), np.dtype(np.uint16)
 
@@ -39,7 +39,8 @@ def balance_file(
 
     Args:
         source: Any still image. A raw file is developed to sRGB.
-        target: The file to write, in the format of its suffix. It is never `source`, by any name.
+        target: The file to write, in the format of its suffix. It is never `source`, by any name. In the
+            same format and with no `quality`, a photo that needs no correction is copied byte for byte.
         quality: 1 to 100 for lossy formats; by default it follows the source.
         overwrite: Whether to replace an unchanged output of greycard's at `target`. No other file is ever replaced.
         threads: How many threads correct the pixels; by default one for each core.
@@ -61,8 +62,8 @@ def write_balanced(
     source_format = stills.detect_format(source)
     target_format = stills.format_of(target)
     dtype = _UINT16 if target_format.deep else _UINT8
-    stored, found = _balanced(source, options, dtype, threads)
-    if stored.monochrome and source_format == target_format.name:
+    stored, found, changed = _balanced(source, options, dtype, threads)
+    if source_format == target_format.name and not changed and quality is None:
         shutil.copyfile(source, target)
         return found
     if not stored.space.rendered and dtype == _UINT8:  # Linear sensor values are of no use in 8 bits.
@@ -78,36 +79,42 @@ def write_balanced(
 
 def balanced_pixels(path: str | os.PathLike[str], options: Options) -> np.ndarray:
     """Return a file's balanced, upright (H, W, 3 or 4) pixels in its own type and space; a raw file's as 8-bit sRGB."""
-    stored, _ = _balanced(Path(path), options, _UINT8, None)
-    return np.ascontiguousarray(replace(stored, profile=None).photo().pixels)
+    stored, *_ = _balanced(Path(path), options, _UINT8, None)
+    return np.ascontiguousarray(stored.shown(stored.pixels))
 
 
-def _balanced(path: Path, options: Options, raw_dtype: np.dtype, threads: int | None) -> tuple[StoredImage, Estimate]:
+def _balanced(
+    path: Path, options: Options, raw_dtype: np.dtype, threads: int | None
+) -> tuple[StoredImage, Estimate, bool]:
+    """Return the balanced image, its light, and whether its pixels differ from the file's."""
     space, camera, max_megapixels = options.space, options.camera, options.max_megapixels
     long_side = preview_side(options)
     if stills.detect_format(path) != "raw":
         stored = stills.read_stored(path, Request(max_megapixels), space, camera)
         preview = stored.photo(long_side)
         found = light_of(preview, options)
-        return corrected(stored, correction_for(found, options), threads), found
+        correction = correction_for(found, options)
+        if not changes(stored, correction):
+            return stored, found, False
+        return corrected(stored, correction, threads), found, True
 
     from greycard.files.raw.sensor import open_sensor
 
     with open_sensor(path, camera or space, max_megapixels) as sensor:
         preview = sensor.photo(long_side)
         found = light_of(preview, options)
-        return develop(sensor, preview, correction_for(found, options).white, raw_dtype), found
+        return develop(sensor, preview, correction_for(found, options).white, raw_dtype), found, True
 
 
-def displayable(photo: Photo, light: Estimate | None = None) -> np.ndarray:
-    """Return (H, W, 3) uint8 sRGB of a preview: as it is (a raw one as shot), or balanced for `light`."""
+def displayable(photo: Photo, correction: Correction | None = None) -> np.ndarray:
+    """Return (H, W, 3) uint8 sRGB of a preview: as it is (a raw one as shot), or corrected."""
     space, pixels = photo.space, np.ascontiguousarray(photo.pixels[..., :3])
-    found = None if light is None or photo.monochrome else given_light(photo, light)
+    correction = None if photo.monochrome else correction
     if not space.rendered:
-        return develop_photo(photo, found.removed if found else None)
-    if found:
-        pixels = correction_for(found, Options()).apply(pixels)
+        return develop_photo(photo, correction.white if correction else None)
+    if correction:
+        pixels = correction.apply(pixels)
     if space is SRGB and pixels.dtype == _UINT8:
         return pixels
-    linear = cv2.transform(space.decode(pixels), np.linalg.solve(SRGB.xyz_from_rgb, space.xyz_from_rgb))
+    linear = space.decode(pixels) @ np.linalg.solve(SRGB.xyz_from_rgb, space.xyz_from_rgb).T.astype(np.float32)
     return np.rint(SRGB_CURVE.encode(np.nan_to_num(linear).clip(0, 1)) * 255).astype(np.uint8)

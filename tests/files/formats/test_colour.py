@@ -2,6 +2,7 @@
 
 import io
 import struct
+import zlib
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ from greycard.colorimetry.curves import LINEAR, PowerCurve
 from greycard.colorimetry.spaces import ADOBE_RGB, DISPLAY_P3, LINEAR_SRGB, SRGB
 from greycard.errors import FileError
 from greycard.files.formats.pillow import photo_from_pillow
-from greycard.files.metadata import icc
+from greycard.files.metadata import h273, icc
 from greycard.files.stills import read_photo
 from greycard.workflows.still import balance_file, displayable
 from tests.pictures import WARM, linear_scene, stored, table_profile
@@ -70,7 +71,7 @@ def test_one_scene_gives_one_light_and_one_result_in_every_space(tmp_path, warm,
 
 def test_a_table_profile_is_not_worn_by_the_round_trip(tmp_path, astronaut):
     Image.fromarray(astronaut[:64]).save(tmp_path / "in.png", icc_profile=PROFILES["tables"][1])
-    balance_file(tmp_path / "in.png", tmp_path / "out.png", strength=0, faces=False)
+    balance_file(tmp_path / "in.png", tmp_path / "out.png", light=(1.00001, 1, 1))
     assert_array_equal(Image.open(tmp_path / "out.png"), astronaut[:64])
 
 
@@ -153,7 +154,7 @@ def test_linear_floats_get_a_curve_in_eight_bits(tmp_path, warm):
 
 def test_cmyk_is_converted_by_its_profile(tmp_path, shared):
     source = shared / "files/camera/cmyk_swop_icc.jpg"
-    found = balance_file(source, tmp_path / "out.jpg", strength=0, faces=False)
+    found = balance_file(source, tmp_path / "out.jpg", strength=0, faces=False, quality=95)
     with Image.open(source) as image:
         profiles = io.BytesIO(image.info["icc_profile"]), ImageCms.createProfile("sRGB")
         expected = np.asarray(ImageCms.profileToProfile(image, *profiles, outputMode="RGB"), int)
@@ -204,3 +205,29 @@ def test_a_pillow_image_and_its_array_give_one_light(warm, mode):
     image = Image.fromarray(stored(warm)).convert(mode)
     expected = greycard.estimate(np.asarray(image.convert("RGB")), faces=False)
     assert_allclose(greycard.estimate(image, faces=False).white, expected.white, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("chunk", "is_sensor"),
+    [
+        ((b"tEXt", b"Title\0none"), True),
+        ((b"gAMA", struct.pack(">I", 100_000)), True),
+        ((b"gAMA", struct.pack(">I", 45_455)), False),
+        ((b"sRGB", b"\0"), False),
+        ((b"cICP", bytes([12, 13, 0, 1])), False),
+    ],
+)
+def test_a_camera_applies_only_to_a_deep_file_that_names_no_space(tmp_path, warm, chunk, is_sensor):
+    data, camera = cv2.imencode(".png", stored(warm, dtype=np.uint16))[1].tobytes(), greycard.Camera()
+    whole = len(chunk[1]).to_bytes(4) + b"".join(chunk) + zlib.crc32(b"".join(chunk)).to_bytes(4)
+    (tmp_path / "in.png").write_bytes(data[:33] + whole + data[33:])
+    assert (read_photo(tmp_path / "in.png", camera=camera).space is camera) == is_sensor
+    balance_file(tmp_path / "in.png", tmp_path / "out.tif", camera=camera, light=WARM)
+    assert (read_photo(tmp_path / "out.tif", camera=camera).space is camera) == is_sensor
+
+
+@pytest.mark.parametrize(("code", "name"), [(9, "ITU-R BT.2020"), (11, "DCI-P3"), (12, "Display P3"), (5, "Pal/Secam")])
+def test_coded_primaries_are_those_of_colour_science(code, name):
+    colour = pytest.importorskip("colour")
+    expected = colour.matrix_RGB_to_RGB(colour.RGB_COLOURSPACES[name], "sRGB", "Bradford")
+    assert_allclose(SRGB.rgb_from_xyz @ h273.space_from_codes(code, 13).xyz_from_rgb, expected, atol=1e-3)

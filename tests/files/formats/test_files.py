@@ -1,6 +1,7 @@
 """What a balanced copy keeps."""
 
 import os
+import struct
 import sys
 
 import cv2
@@ -8,12 +9,13 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, ImageOps, JpegImagePlugin
+from PIL import Image, ImageOps, JpegImagePlugin, PngImagePlugin
 
 import greycard
-from greycard.colorimetry.spaces import DISPLAY_P3
-from greycard.errors import FileError, GreycardError, MissingExtraError
+from greycard.colorimetry.spaces import DISPLAY_P3, SRGB
+from greycard.errors import GreycardError, MissingExtraError
 from greycard.files.formats.pillow import photo_from_pillow
+from greycard.files.formats.stored import reduced
 from greycard.files.stills import output_suffix, read_photo
 from greycard.workflows.still import balance_file
 from tests.pictures import SUFFIXES, WARM, exiftool, tags_of
@@ -122,12 +124,6 @@ def test_other_colour_models_of_tiff_become_rgb(tmp_path, pixels, mode):
     assert np.abs(np.asarray(Image.open(tmp_path / "out.jpg"), int) - image.convert("RGB")).mean() < 4
 
 
-def test_a_lab_tiff_is_refused_by_name(tmp_path, pixels):
-    Image.fromarray(pixels).convert("LAB").save(tmp_path / "in.tif")
-    with pytest.raises(FileError, match="Lab"):
-        read_photo(tmp_path / "in.tif")
-
-
 def test_losses_of_a_conversion_are_named(tmp_path, pixels):
     rgba = np.dstack([pixels, np.zeros(pixels.shape[:2], np.uint8)]).astype(np.uint16) * 257
     cv2.imwrite(tmp_path / "in.png", rgba)
@@ -232,11 +228,6 @@ def test_further_frames_are_corrected_or_named(tmp_path, pixels, suffix, kept):
         assert_array_equal(written.convert("RGB"), balanced(pixels[::-1]))
 
 
-def test_pages_of_another_size_are_named(tmp_path, pixels):
-    Image.fromarray(pixels).save(tmp_path / "in.tif", save_all=True, append_images=[Image.fromarray(pixels[:9])])
-    assert "further pages" in balance_file(tmp_path / "in.tif", tmp_path / "out.tif", light=WARM).notes[0]
-
-
 def test_heic_becomes_jpeg_without_the_extra(tmp_path, samples, monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     assert output_suffix("a.HEIC") == ".jpg"
@@ -255,3 +246,71 @@ def test_output_suffixes():
 def test_content_counts_for_more_than_the_suffix(tmp_path, samples, pixels):
     (tmp_path / "really-png.jpg").write_bytes(samples[".png"].read_bytes())
     assert_array_equal(read_photo(tmp_path / "really-png.jpg").pixels, pixels)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("options", [{"strength": 0, "faces": False}, {"light": (1, 1, 1)}])
+def test_a_file_that_needs_no_correction_is_copied(tmp_path, samples, suffix, options):
+    source = tmp_path / f"in{suffix}"
+    source.write_bytes(samples[suffix].read_bytes())
+    balance_file(source, tmp_path / f"out{suffix}", **options)
+    assert (tmp_path / f"out{suffix}").read_bytes() == source.read_bytes()
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".avif", ".heic"])
+def test_data_after_the_image_are_kept_or_named(tmp_path, samples, suffix):
+    trailer = samples[".jpg"].read_bytes() + b"Boats in the harbour"
+    (tmp_path / f"in{suffix}").write_bytes(samples[suffix].read_bytes() + trailer)
+    assert balance_file(tmp_path / f"in{suffix}", tmp_path / f"out{suffix}", light=WARM).notes == ()
+    assert (tmp_path / f"out{suffix}").read_bytes().endswith(trailer)
+    assert "after the image" in balance_file(tmp_path / f"in{suffix}", tmp_path / "out.tif", light=WARM).notes[0]
+
+
+def test_data_between_the_images_of_a_jpeg_are_kept(tmp_path, pixels):
+    first, second = Image.fromarray(pixels), Image.fromarray(pixels[::-1])
+    first.save(tmp_path / "in.mpo", save_all=True, append_images=[second])
+    data, row = (tmp_path / "in.mpo").read_bytes(), Image.open(tmp_path / "in.mpo").mpinfo[0xB002][1]
+    place = struct.pack("<II", row["Size"], row["DataOffset"])
+    moved = data[: -row["Size"]].replace(place, struct.pack("<II", row["Size"], row["DataOffset"] + 7))
+    (tmp_path / "in.mpo").write_bytes(moved + b"caption" + data[-row["Size"] :])
+    balance_file(tmp_path / "in.mpo", tmp_path / "out.mpo", light=WARM)
+    assert b"\xff\xd9caption" + exiftool("-b", "-MPImage2", tmp_path / "out.mpo") in (tmp_path / "out.mpo").read_bytes()
+
+
+def test_xmp_of_any_size_reaches_a_jpeg(tmp_path, pixels):
+    Image.fromarray(pixels).save(tmp_path / "in.png")
+    exiftool("-XMP:Rating=4", "-XMP:Description=" + "word " * 20_000, tmp_path / "in.png")
+    assert balance_file(tmp_path / "in.png", tmp_path / "out.jpg", light=WARM).notes == ()
+    before, after = tags_of(tmp_path / "in.png", tmp_path / "out.jpg")
+    assert (after["XMP:Rating"], after["XMP:Description"]) == (4, before["XMP:Description"])
+
+
+def test_an_old_png_text_of_exif_may_end_in_stray_bytes(tmp_path, pixels):
+    tags, texts = Image.Exif(), PngImagePlugin.PngInfo()
+    tags[272] = "Box Brownie"
+    texts.add_text(
+        "Raw profile type exif", f"\nexif\n{len(tags.tobytes()):8}\n{tags.tobytes().hex()}\n0a?\xff", zip=True
+    )
+    Image.fromarray(pixels).save(tmp_path / "in.png", pnginfo=texts)
+    balance_file(tmp_path / "in.png", tmp_path / "out.png", light=WARM)
+    assert Image.open(tmp_path / "out.png").getexif()[272] == "Box Brownie"
+
+
+@pytest.mark.parametrize(("value", "mode"), [(0, "auto"), (1, "manual"), (None, None)])
+@pytest.mark.parametrize("suffix", [".jpg", ".tif", ".heic"])
+def test_the_camera_s_balance_mode_is_read(tmp_path, pixels, suffix, value, mode):
+    tags = Image.Exif()
+    tags.get_ifd(0x8769).update({} if value is None else {41987: value})
+    Image.fromarray(pixels).save(tmp_path / "seed.png", exif=tags.tobytes())
+    balance_file(tmp_path / "seed.png", tmp_path / f"in{suffix}", light=WARM)
+    assert read_photo(tmp_path / f"in{suffix}").balance_mode == mode
+
+
+@pytest.mark.parametrize("shape", [(1280, 64), (2563, 41), (5120, 96)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float16])
+def test_a_preview_is_the_mean_of_a_smooth_image(shape, dtype):
+    ramps = np.dstack([*np.meshgrid(*(np.linspace(0, 1, n) for n in shape), indexing="ij"), np.ones(shape)])
+    top = SRGB.levels(np.dtype(dtype))[1]
+    small = reduced((ramps * top).astype(dtype), 640)
+    assert len(small) in (640, 641)
+    assert_allclose(small / top, cv2.resize(ramps, small.shape[1::-1], interpolation=cv2.INTER_AREA), atol=0.02)

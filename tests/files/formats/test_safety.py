@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import struct
 import subprocess
 import sys
@@ -166,7 +167,7 @@ def test_a_damaged_profile_is_usable_or_refused(damage):
         assert space is None or np.isfinite(space.rgb_from_xyz).all()
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".dng"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".heic", ".avif", ".dng"])
 @given(damage=DAMAGE)
 def test_damaged_headers_give_a_photo_or_a_file_error(samples, suffix, damage):
     data, source = samples[suffix].read_bytes(), samples[suffix].with_stem("damaged")
@@ -176,3 +177,39 @@ def test_damaged_headers_give_a_photo_or_a_file_error(samples, suffix, damage):
         found = balance_file(source, source.with_name("out.jpg"), light=WARM, overwrite=True, max_megapixels=1)
         assert np.isfinite(found.white).all()
         assert stills.detect_format(source.with_name("out.jpg")) == "jpeg"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on memory")
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".webp"])
+def test_want_of_memory_is_not_called_damage(tmp_path, samples, suffix):
+    import pyvips
+
+    options = {".png": {"compression": 1}, ".tif": {"compression": "packbits"}, ".webp": {"effort": 0}}[suffix]
+    pyvips.Image.black(5000, 5000, bands=3).write_to_file(tmp_path / f"large{suffix}", **options)
+    script = (
+        "import resource, sys\nfrom greycard.files.stills import read_photo\nread_photo(sys.argv[1])\n"
+        "used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (used + 40_000_000,) * 2)\nread_photo(sys.argv[2])"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, samples[suffix], tmp_path / f"large{suffix}"], capture_output=True
+    )
+    assert done.stderr.strip().endswith(b"is too large for the memory that is free")
+
+
+def test_odd_headers_of_a_jpeg_are_read(tmp_path, pixels):
+    Image.fromarray(pixels[:16, :24]).save(tmp_path / "in.jpg", subsampling=0)
+    data = (tmp_path / "in.jpg").read_bytes()
+    for odd in (data.replace(b"JFIF\0\1", b"JFIF\0\7"), data.replace(b"\3\x11\0\x3f\0", b"\3\x11\0\0\0")):
+        (tmp_path / "odd.jpg").write_bytes(odd)
+        assert odd != data
+        assert_array_equal(read_photo(tmp_path / "odd.jpg").pixels, Image.open(tmp_path / "in.jpg"))
+
+
+def test_a_jpeg_with_unusual_subsampling_is_read(tmp_path, samples):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("needs ffmpeg")
+    for layout in ("yuvj422p", "yuvj444p"):  # FFmpeg samples the chroma of both by 1 x 2.
+        path = tmp_path / f"{layout}.jpg"
+        subprocess.run(["ffmpeg", "-v", "error", "-i", samples[".png"], "-pix_fmt", layout, path], check=True)
+        assert np.abs(read_photo(path).pixels - np.asarray(Image.open(path), int)).mean() < 0.5

@@ -1,48 +1,36 @@
-"""AVIF, read by libvips and written by OpenCV, which both go past 8 bits."""
+"""AVIF: AV1 in a HEIF container."""
 
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from greycard.files import vips
-from greycard.files.formats.heic import coded_values, read_container
-from greycard.files.formats.stored import Format, Request, StoredImage
+from greycard.files.formats import heif
+from greycard.files.formats.stored import Format
 
 DEFAULT_QUALITY = 85
-_LOSSLESS = 100
 
 
-def read(path: Path, request: Request) -> StoredImage:
-    def decode(container: Any) -> np.ndarray:
-        with vips.opened(path, "heif", unlimited=True) as image:
-            pixels = vips.pixels_of(image)
-        return pixels if container.mode.startswith("RGB") else pixels[..., [0, 3][: pixels.shape[2] - 2]]
-
-    return read_container(path, request, "avif", decode)
-
-
-def write(stored: StoredImage, path: Path, quality: int | None) -> list[str]:
-    import cv2
-
-    from greycard.files.formats import opencv
-
-    pixels, bits = coded_values(stored)
-    options = {
-        cv2.IMWRITE_AVIF_QUALITY: quality or (_LOSSLESS if stored.lossless else DEFAULT_QUALITY),
-        cv2.IMWRITE_AVIF_ALPHA_QUALITY: _LOSSLESS,
-        cv2.IMWRITE_AVIF_DEPTH: bits,
-    }
-    opencv.write(path, ".avif", pixels, stored.metadata, options)
-    return []
+def _encode(pixels: np.ndarray, coding: heif.Coding, quality: int | None) -> bytes:
+    with vips.wrapped(pixels) as image:
+        return image.heifsave_buffer(
+            compression="av1",
+            bitdepth=coding.bits,
+            Q=quality or 100,
+            lossless=quality is None,
+            subsample_mode="off" if coding.chroma == 444 else "on",
+            effort=0,
+            keep="none",
+        )
 
 
+_CODEC = heif.Codec("avif", b"av01", DEFAULT_QUALITY, partial(vips.decoded, loader="heif"), _encode)
 FORMAT = Format(
     "avif",
     (".avif",),
-    rb"....ftyp(....){0,32}avi[fs]",
-    read,
-    write,
+    rb"....ftyp((....){0,32}avi[fs]|.*infe.{8}av01)",
+    partial(heif.read, codec=_CODEC),
+    partial(heif.write, codec=_CODEC),
     channels=(3, 4),
     longest_side=32768,
     lacks=("IPTC",),

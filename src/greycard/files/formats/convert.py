@@ -9,7 +9,7 @@ from greycard.colorimetry.spaces import SRGB
 from greycard.errors import GreycardError
 from greycard.files.formats.rendered import in_working_space
 from greycard.files.formats.stored import Format, StoredImage, as_colour, strips, upright
-from greycard.files.metadata import icc
+from greycard.files.metadata import icc, motion
 
 
 def converted(stored: StoredImage, wanted: Format) -> StoredImage:
@@ -17,26 +17,41 @@ def converted(stored: StoredImage, wanted: Format) -> StoredImage:
     if max(stored.pixels.shape[:2]) > wanted.longest_side:
         raise GreycardError(f"{wanted.name.upper()} holds at most {wanted.longest_side} pixels a side; use TIFF")
     stored = replace(stored, metadata=stored.metadata.without_thumbnails())
-    same = wanted.name == stored.format and stored.pixels.dtype.name in wanted.types
-    if not same:
-        stored = _foreign(stored, wanted)
-    unnamed = stored.space.rendered and stored.space is not SRGB and not (stored.metadata.icc or stored.monochrome)
-    if unnamed and (wanted.name in ("avif", "heic") or not same):
-        stored = replace(stored, metadata=replace(stored.metadata, icc=icc.profile_of(stored.space)))
+    if wanted.name == stored.format and stored.pixels.dtype.name in wanted.types:
+        return stored
+    stored = _foreign(_with_what_it_takes(stored, wanted), wanted)
+    # Without a profile, deep pixels would look like a linear export.
+    unnamed = stored.space is not SRGB or stored.pixels.itemsize > 1
+    if unnamed and stored.space.rendered and not (stored.metadata.icc or stored.monochrome):
+        return replace(stored, metadata=replace(stored.metadata, icc=icc.profile_of(stored.space)))
     return stored
 
 
-def _foreign(stored: StoredImage, wanted: Format) -> StoredImage:
-    blocks = {"EXIF": stored.metadata.exif, "XMP": stored.metadata.xmp, "IPTC": stored.metadata.iptc}
+def _with_what_it_takes(stored: StoredImage, wanted: Format) -> StoredImage:
+    """Leave behind what the format has no place for, beside the pixels."""
+    metadata, trailer = stored.metadata, stored.trailer if stored.trailer.strip(b"\0\xff") else b""
+    blocks = {"EXIF": metadata.exif, "XMP": metadata.xmp, "IPTC": metadata.iptc}
     lost = [*stored.left_out, *stored.native_names, *(name for name in wanted.lacks if blocks[name])]
-    if wanted.name == "exr":
+    gain_map, xmp = stored.gain_map, motion.in_jpeg(metadata.xmp)
+    if not wanted.adopts:
+        lost += ["the gain map"] * bool(gain_map) + ["the video or other data after the image"] * bool(trailer)
+        gain_map, trailer, xmp = None, b"", motion.without_clip(metadata.xmp)
+    metadata = replace(metadata, xmp=xmp)
+    return replace(
+        stored, metadata=metadata, gain_map=gain_map, trailer=trailer, frames=(), native=None, left_out=tuple(lost)
+    )
+
+
+def _foreign(stored: StoredImage, wanted: Format) -> StoredImage:
+    lost, linear_only = list(stored.left_out), "uint8" not in wanted.types
+    if linear_only:
         stored = in_working_space(stored)
     pixels, space, profile = upright(stored.pixels, stored.orientation), stored.space, stored.metadata.icc
     channels = (1 if stored.monochrome else 3) + (not stored.opaque)
     if pixels.shape[2] > channels:
         pixels = pixels[..., :channels]
         lost.append("channels that are neither colour nor alpha")
-    if pixels.dtype.name not in wanted.types:
+    if pixels.dtype.name not in wanted.types or (linear_only and space.curve != LINEAR):
         dtype = np.dtype(wanted.types[-1])
         if dtype.kind == "u":
             lost.append(
@@ -44,8 +59,6 @@ def _foreign(stored: StoredImage, wanted: Format) -> StoredImage:
             )
         pixels, stored = _retyped(pixels, dtype, stored)
         profile = profile if stored.space is space else b""
-    if wanted.name in ("avif", "heic") and pixels.itemsize > 1 and not stored.bits:
-        lost.append("precision beyond 12 bits")
     if pixels.shape[2] < min(wanted.channels):
         pixels, profile = as_colour(pixels), b""
     if pixels.shape[2] not in wanted.channels:
@@ -56,8 +69,6 @@ def _foreign(stored: StoredImage, wanted: Format) -> StoredImage:
         pixels=pixels,
         metadata=replace(stored.metadata, icc=profile).made_upright((pixels.shape[0], pixels.shape[1])),
         orientation=1,
-        frames=(),
-        native=None,
         left_out=tuple(lost),
     )
 

@@ -1,5 +1,6 @@
 """PNG. libvips codes the pixels; the chunks around them are carried over as they are."""
 
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from greycard.colorimetry.curves import LINEAR, SRGB_CURVE, PowerCurve
 from greycard.colorimetry.spaces import SRGB, Space
 from greycard.errors import GreycardError
 from greycard.files import vips
-from greycard.files.formats.stored import Format, Request, StoredImage
+from greycard.files.formats.stored import CREDENTIALS, Format, Request, StoredImage
 from greycard.files.metadata import exif, h273, icc
 from greycard.files.metadata.carried import Metadata, bare_exif
 
@@ -18,27 +19,32 @@ Chunk = tuple[bytes, bytes]
 
 _HEADER_END = 33
 _LINEAR = (100_000).to_bytes(4)
-_XMP_KEY, _IPTC_KEY = b"XML:com.adobe.xmp", b"Raw profile type iptc"
+_XMP_KEY, _OLD_XMP_KEY, _IPTC_KEY = b"XML:com.adobe.xmp", b"Raw profile type xmp", b"Raw profile type iptc"
 _EXIF_KEYS = (b"Raw profile type exif", b"Raw profile type APP1")
+_METADATA_KEYS = (_XMP_KEY, _OLD_XMP_KEY, _IPTC_KEY, *_EXIF_KEYS)
 _TEXTS = (b"tEXt", b"zTXt", b"iTXt")
-_COLOUR_CHUNKS = (b"sRGB", b"gAMA", b"cHRM", b"cICP", b"tIME")
+_STILL_TRUE = (b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI", b"tIME", b"sCAL", b"sTER")
+# Of how the old pixels were coded, or parts of what `_LOST` names.
+_OF_THE_CODING = (b"IHDR", b"IEND", b"PLTE", b"tRNS", b"sBIT", b"hIST", b"sPLT", b"iDOT", b"iCCP", b"fcTL", b"gmAP")
+_LOST = {b"acTL": "the further frames of the animation", b"gdAT": "the gain map", b"caBX": CREDENTIALS}
 _REWRITTEN = (b"eXIf", b"pHYs")
 _LARGEST_TEXT = 1 << 26
 _INCHES_A_METRE = 1 / 0.0254
 
 
 def _chunks(path: Path) -> Iterator[Chunk]:
-    """Yield every chunk but the pixels, whose checksums the decoder tests."""
+    """Yield every chunk but the pixels, whose checksums the decoder tests. The last, IEND, holds the file's trailer."""
     with path.open("rb") as file:
         file.seek(8)
         while len(header := file.read(8)) == 8:
             size, kind = struct.unpack(">I4s", header)
             if kind == b"IEND":
+                yield kind, file.read()[4:]
                 return
-            if kind in (b"IDAT", b"fdAT") or size > _LARGEST_TEXT:
+            if kind in (b"IDAT", b"fdAT"):
                 file.seek(size + 4, 1)
                 continue
-            content = file.read(size)
+            content = file.read(min(size, path.stat().st_size))
             if zlib.crc32(kind + content).to_bytes(4) != file.read(4):
                 raise GreycardError(f"is truncated or damaged in its {kind.decode('latin-1')!r} chunk")
             yield kind, content
@@ -63,7 +69,9 @@ def _key(chunk: Chunk) -> bytes:
 
 def _from_hex(text: bytes) -> bytes:
     """Read ImageMagick's form of a block: a line of name, a line of length, and hexadecimal digits."""
-    return bytes.fromhex(b"".join(text.lstrip().splitlines()[2:]).decode())
+    found = re.match(rb"[^\n]*\n\s*(\d{1,9})\s([\s0-9a-fA-F]*)", text.removeprefix(b"\n"))
+    digits = b"".join(found[2].split())[: 2 * int(found[1])] if found else b""  # Some writers leave stray bytes.
+    return bytes.fromhex(digits[: len(digits) // 2 * 2].decode())
 
 
 def declared_space(gamma: float | None, chromaticities: tuple[float, ...] | None) -> Space:
@@ -86,11 +94,11 @@ def _space(found: dict[bytes, bytes]) -> Space:
 
 def _metadata(chunks: list[Chunk]) -> Metadata:
     found = dict(chunks)
-    texts = {_key(chunk): _text(*chunk) for chunk in chunks if _key(chunk) in (_XMP_KEY, _IPTC_KEY, *_EXIF_KEYS)}
+    texts = {_key(chunk): _text(*chunk) for chunk in chunks if _key(chunk) in _METADATA_KEYS}
     across, down, unit = struct.unpack(">IIB", found.get(b"pHYs", bytes(9)))
     metadata = Metadata(
         exif=bare_exif(found.get(b"eXIf") or _from_hex(texts.get(_EXIF_KEYS[0]) or texts.get(_EXIF_KEYS[1], b""))),
-        xmp=texts.get(_XMP_KEY, b""),
+        xmp=texts.get(_XMP_KEY) or _from_hex(texts.get(_OLD_XMP_KEY, b"")),
         icc=_text(b"iCCP", found[b"iCCP"]) if b"iCCP" in found else b"",
         dpi=(across / _INCHES_A_METRE, down / _INCHES_A_METRE) if unit else None,
     )
@@ -101,8 +109,8 @@ def _metadata(chunks: list[Chunk]) -> Metadata:
 def _is_copied(chunk: Chunk) -> bool:
     """The case of a chunk's last letter says whether it still holds once the pixels change."""
     kind = chunk[0]
-    holds = kind in _COLOUR_CHUNKS or (kind[:1].islower() and kind[3:].islower())
-    return holds and kind not in _REWRITTEN and _key(chunk) not in (_XMP_KEY, _IPTC_KEY, *_EXIF_KEYS)
+    holds = kind in _STILL_TRUE or (kind[:1].islower() and kind[3:].islower())
+    return holds and kind not in _REWRITTEN and _key(chunk) not in _METADATA_KEYS
 
 
 def read(path: Path, request: Request) -> StoredImage:
@@ -111,10 +119,13 @@ def read(path: Path, request: Request) -> StoredImage:
     request.check_size(height, width)
     chunks = list(_chunks(path))
     found, metadata = dict(chunks), _metadata(chunks)
-    with vips.opened(path, "png", unlimited=True) as image:
+    with request.decoding(height, width), vips.opened(path, "png", unlimited=True) as image:
         pixels = vips.pixels_of(image)
     copied = [chunk for chunk in chunks if _is_copied(chunk)]
-    lost = {b"acTL": "the further frames of the animation", b"gdAT": "the gain map", b"caBX": "content credentials"}
+    unsafe = (kind for kind in found if kind not in (*_STILL_TRUE, *_OF_THE_CODING) and not kind[3:].islower())
+    lost = [
+        _LOST.get(kind, f"the PNG chunk {kind.decode('latin-1')}, which describes the old pixels") for kind in unsafe
+    ]
     return StoredImage(
         pixels,
         "png",
@@ -123,9 +134,10 @@ def read(path: Path, request: Request) -> StoredImage:
         untagged=found.keys().isdisjoint([b"sRGB", b"cICP", b"cHRM"]) and found.get(b"gAMA", _LINEAR) == _LINEAR,
         orientation=exif.orientation(metadata.tags),
         hdr=h273.HDR_CURVES.get(int.from_bytes(found.get(b"cICP", b"")[1:2])),
+        trailer=found[b"IEND"],
         native=copied,
         native_names=("PNG text",) if any(map(_key, copied)) else (),
-        left_out=tuple(name for kind, name in lost.items() if kind in found),
+        left_out=tuple(lost),
     )
 
 

@@ -1,7 +1,12 @@
 """Rendered images: deciding what their numbers mean, and correcting them where they lie."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
+import numpy as np
+
+from greycard.colorimetry.chroma import uv_from_white, white_from_uv
 from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.spaces import ADOBE_RGB, SRGB, Space
 from greycard.errors import GreycardError
@@ -16,19 +21,23 @@ def from_cmyk(stored: StoredImage) -> StoredImage:
     """Convert inks to sRGB, by the image's profile or else by the one in libvips."""
     profile = stored.metadata.icc if icc.colour_model(stored.metadata.icc) == "CMYK" else b""
     with vips.wrapped(stored.pixels, "cmyk", profile) as image:
-        depth = 16 if stored.pixels.itemsize > 1 else 8
         options = {"embedded": True, "input_profile": "cmyk", "black_point_compensation": bool(profile)}
-        pixels = vips.pixels_of(image.icc_transform("srgb", depth=depth, **options))
-    note = Note(
-        Topic.READING,
-        f"CMYK was converted to sRGB by {'its profile' if profile else 'a generic profile, as it has none'}",
-    )
-    return replace(
-        stored,
-        pixels=pixels,
-        metadata=replace(stored.metadata, icc=icc.profile_of(SRGB)),
-        notes=(*stored.notes, note),
-    )
+        pixels = vips.pixels_of(image.icc_transform("srgb", depth=8 * stored.pixels.itemsize, **options))
+    by = "its profile" if profile else "a generic profile, as it has none"
+    return _in_srgb(stored, pixels, f"CMYK was read as sRGB by {by}")
+
+
+def from_lab(stored: StoredImage) -> StoredImage:
+    """Convert float L*, a* and b* under D50 to 16-bit sRGB."""
+    with vips.wrapped(stored.pixels[..., :3], "lab") as image:
+        pixels = vips.pixels_of(image.icc_export(output_profile="srgb", intent="relative", depth=16))
+    others = np.rint(stored.pixels[..., 3:].clip(0, 1) * 65535).astype(np.uint16)
+    return _in_srgb(stored, np.dstack([pixels, others]), "Lab was read as sRGB, which clips the strongest colours")
+
+
+def _in_srgb(stored: StoredImage, pixels: np.ndarray, words: str) -> StoredImage:
+    metadata, notes = replace(stored.metadata, icc=icc.profile_of(SRGB)), (*stored.notes, Note(Topic.READING, words))
+    return replace(stored, pixels=pixels, space=SRGB, metadata=metadata, no_data=None, notes=notes)
 
 
 def _is_linear_export(stored: StoredImage) -> bool:
@@ -42,8 +51,18 @@ def interpreted(stored: StoredImage, space: Space | None = None, camera: Space |
     """Settle the space: the one given, `camera` for sensor values, the ICC profile, the format's tags, or EXIF's."""
     if camera is not None and (_is_linear_export(stored) if space is None else not space.rendered):
         space = camera
-    if space is not None:
-        return replace(stored, space=space)
+    first = _as_declared(stored) if space is None else replace(stored, space=space)
+    frames = (
+        _as_declared(frame)
+        if space is None
+        and (frame.metadata.icc or frame.space is not stored.space or frame.monochrome != first.monochrome)
+        else replace(frame, space=first.space, profile=first.profile)
+        for frame in stored.frames
+    )
+    return replace(first, frames=tuple(frames))
+
+
+def _as_declared(stored: StoredImage) -> StoredImage:
     profile = stored.metadata.icc
     if hdr := stored.hdr or h273.hdr_curve(profile):
         raise GreycardError(f"is HDR with the {hdr} curve, which greycard does not correct; export it as SDR or as EXR")
@@ -67,11 +86,14 @@ def in_working_space(stored: StoredImage) -> StoredImage:
     """Trade a profile made of tables for the plain space nearest to it, at 16 bits."""
     if stored.profile is None:
         return stored
-    frames = tuple(replace(frame, pixels=stored.profile.to_working(frame.pixels)) for frame in stored.frames)
     metadata = replace(stored.metadata, icc=icc.profile_of(stored.space))
-    return replace(
-        stored, pixels=stored.profile.to_working(stored.pixels), frames=frames, metadata=metadata, profile=None
-    )
+    return replace(stored, pixels=stored.profile.to_working(stored.pixels), metadata=metadata, profile=None)
+
+
+def changes(stored: StoredImage, correction: Correction) -> bool:
+    """Whether a correction would do anything to any frame."""
+    grey = all(frame.monochrome for frame in (stored, *stored.frames))
+    return not (grey or correction.changes_nothing)
 
 
 def corrected(stored: StoredImage, correction: Correction, threads: int | None = None) -> StoredImage:
@@ -80,12 +102,29 @@ def corrected(stored: StoredImage, correction: Correction, threads: int | None =
         stored = replace(
             in_working_space(stored), left_out=(*stored.left_out, "its one-way ICC profile, for a plain one")
         )
-    for frame in (stored, *stored.frames):
-        pixels = frame.pixels if frame.pixels.shape[2] <= 4 else frame.pixels[..., :3]
-        if frame.monochrome:
-            continue
-        if stored.profile:
-            stored.profile.correct(pixels, correction, threads)
-        else:
-            correction.apply(pixels, out=pixels, threads=threads)
-    return stored
+    if stored.space is not correction.space:
+        white = white_from_uv(uv_from_white(correction.white, correction.space), stored.space)
+        own = replace(correction, white=white, space=stored.space)
+    else:
+        own = correction
+    if not stored.monochrome:
+        pixels = stored.pixels if stored.pixels.shape[2] <= 4 else stored.pixels[..., :3]
+        with nullcontext() if stored.no_data is None else _missing_kept(stored):
+            if stored.profile:
+                stored.profile.correct(pixels, own, threads)
+            else:
+                own.apply(pixels, out=pixels, threads=threads)
+    return replace(stored, frames=tuple(corrected(frame, correction, threads) for frame in stored.frames))
+
+
+@contextmanager
+def _missing_kept(stored: StoredImage) -> Iterator[None]:
+    """Let no sample lose the no-data value, and none take it."""
+    colours, missing = stored.pixels[..., :3], stored.missing(stored.pixels)
+    before = colours[missing]
+    colours[missing] = 0 if colours.dtype.kind == "f" else before
+    yield
+    if colours.dtype.kind == "u":
+        taken = colours == stored.no_data
+        colours[taken] = colours[taken] + 1 if stored.no_data == 0 else colours[taken] - 1
+    colours[missing] = before

@@ -1,11 +1,12 @@
 """A rendered image as its file stores it, with all that is needed to write it again."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,24 @@ from greycard.files.metadata.icc_tables import TableProfile
 from greycard.notes import Note, Topic
 
 GREY_NOTE = Note(Topic.NOTHING_SHOWN, "the image is grey, so it has no colour to balance")
+CREDENTIALS = "content credentials, which sign the old pixels"
+_DECODING_BYTES = 16  # The most that a decoder needs for a pixel.
+
+
+class GainMap(NamedTuple):
+    """How much brighter an HDR screen shows each part of an image.
+
+    Attributes:
+        decode: Returns its (H, W, channels) pixels, which only a change of format needs.
+        orientation: The turn that makes it upright.
+        metadata: Its own XMP and profile.
+        iso: Its metadata by ISO 21496-1, if it has any.
+    """
+
+    decode: Callable[[], np.ndarray]
+    orientation: int
+    metadata: Metadata
+    iso: bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +56,9 @@ class StoredImage:
         lossless: Whether the file was compressed without loss.
         bits: The bits in use at the top of each 16-bit value, where they are fewer.
         frames: Further images that take the same correction.
+        no_data: The value that marks a sample as missing.
+        gain_map: An HDR gain map that another format can take over.
+        trailer: What the file holds after its end, such as the clip of a motion photo.
         native: What only a file of the same format can take over.
         native_names: Names of what `frames` and `native` hold, for the note when they are lost.
         left_out: Names of what the file holds and no output will.
@@ -55,6 +77,9 @@ class StoredImage:
     lossless: bool = True
     bits: int | None = None
     frames: tuple["StoredImage", ...] = ()
+    no_data: float | None = None
+    gain_map: GainMap | None = None
+    trailer: bytes = b""
     native: Any = None
     native_names: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
@@ -64,16 +89,30 @@ class StoredImage:
     def monochrome(self) -> bool:
         return self.pixels.shape[2] < 3
 
+    def shown(self, pixels: np.ndarray) -> np.ndarray:
+        """Return `pixels`, or a reduced copy of them, as upright RGB or RGBA."""
+        return upright(as_colour(pixels)[..., : 3 if self.opaque else 4], self.orientation)
+
+    def missing(self, pixels: np.ndarray) -> np.ndarray:
+        """Mark the colour samples that hold no data. Among floats, one such sample would spoil its whole pixel."""
+        colours = pixels[..., :3]
+        marked = np.isnan(colours) if self.no_data != self.no_data else colours == self.no_data
+        return marked if pixels.dtype.kind == "u" else marked | marked.any(axis=2, keepdims=True)
+
     def photo(self, long_side: int | None = None) -> Photo:
         """Return the upright photo, reduced by a power of two to no less than `long_side`."""
-        pixels = reduced(self.pixels, long_side)
-        height, width = self.pixels.shape[:2]
-        whole = pixels.shape[:2] == (height, width)
-        pixels = as_colour(pixels)[..., : 3 if self.opaque else 4]
+        if self.no_data is None or self.monochrome:
+            pixels = self.shown(reduced(self.pixels, long_side))
+        else:  # What is missing becomes transparent, and is mixed with nothing.
+            step = reduction(self.pixels.shape, long_side)
+            pixels = self.shown(self.pixels[::step, ::step])
+            alpha = pixels[..., 3] if pixels.shape[2] > 3 else pixels.dtype.type(SRGB.levels(pixels.dtype)[1])
+            pixels = np.dstack([pixels[..., :3], np.where(self.missing(pixels).all(axis=2), 0, alpha)])
+        size = upright(self.pixels, self.orientation).shape[:2]
         return Photo(
-            upright(self.profile.to_working(pixels) if self.profile else pixels, self.orientation),
+            self.profile.to_working(pixels) if self.profile else pixels,
             self.space,
-            full_size=None if whole else (width, height) if self.orientation > 4 else (height, width),
+            full_size=None if pixels.shape[:2] == size else size,
             balance_mode=exif.balance_mode(self.metadata.tags),
             captured_at=exif.captured_at(self.metadata.tags),
             camera_name=exif.camera_name(self.metadata.tags),
@@ -96,6 +135,16 @@ class Request:
                 f"{self.max_megapixels:g}; --max-megapixels raises it"
             )
 
+    @contextmanager
+    def decoding(self, height: int, width: int) -> Iterator[None]:
+        """Check an image's size, and then tell a decoder's want of memory from damage, which it reports alike."""
+        self.check_size(height, width)
+        try:
+            yield
+        except (ValueError, RuntimeError, OSError):
+            np.empty(height * width * _DECODING_BYTES, np.uint8)  # A `MemoryError` takes the error's place.
+            raise
+
 
 @dataclass(frozen=True)
 class Format:
@@ -111,6 +160,7 @@ class Format:
         channels: The numbers of channels that it holds.
         longest_side: In pixels.
         lacks: Which of "EXIF", "XMP" and "IPTC" it has no place for.
+        adopts: Whether it takes the gain map and the trailer of another format.
         extra: The module that writing needs beyond the base install, and the extra that brings it.
     """
 
@@ -123,6 +173,7 @@ class Format:
     channels: Sequence[int] = (1, 2, 3, 4)
     longest_side: int = 2**31 - 1
     lacks: tuple[str, ...] = ()
+    adopts: bool = False
     extra: tuple[str, str] | None = None
 
     @property

@@ -1,153 +1,147 @@
-"""TIFF. libvips codes the pixels, and the first directory is then written again with the metadata."""
+"""TIFF. libvips codes each page, whose directory is then written again with the tags of the original."""
 
 import mmap
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
-from greycard.colorimetry.spaces import LINEAR_SRGB, SRGB
 from greycard.errors import GreycardError
 from greycard.files import vips
-from greycard.files.formats.rendered import from_cmyk
-from greycard.files.formats.stored import Format, Request, StoredImage
+from greycard.files.formats import tiff_samples as layout
+from greycard.files.formats.stored import CREDENTIALS, Format, Request, StoredImage
+from greycard.files.formats.tiff_pages import EXTRA_SAMPLES, MOST_CHANNELS, NO_DATA, read_page, unread
 from greycard.files.metadata import exif
-from greycard.files.metadata.carried import ICC_TAG, Metadata
-from greycard.files.metadata.ifd import Directory, Tree
+from greycard.files.metadata.ifd import LONG, LONG8, SHORT, Directory, Field, Layout, Tree
 
-_KIND, _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _MODEL, _CHANNELS = 254, 256, 257, 258, 259, 262, 277
-_EXTRA_SAMPLES, _SUBSAMPLING, _LAYERS = 338, 530, 37724
-_GEOTIFF = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)
+_KIND, _SUB_PAGES, _LAYERS, _SIGNED = 254, 330, 37724, 52545
+_REDUCED, _MASK = 1, 4  # Flags of a page's kind.
+_GEOTIFF = (33550, 33922, 34264, 34735, 34736, 34737, 42112, NO_DATA)
+# Tags that say how the old pixels were stored, that point into the old file, or that `Metadata` holds.
+_NOT_COPIED = {*range(255, 267), 273, *range(277, 285), *range(288, 294), 296, 317, *range(320, 348), 400}
+_NOT_COPIED |= {*range(512, 533), 700, *range(32995, 32999), 33723, 34377, 34412, 34675, _LAYERS, _SIGNED}
+_NOT_COPIED |= {exif.EXIF, exif.GPS, exif.INTEROP}
+_DIRECTORY_TYPES = (13, 18)
 _COMPRESSIONS = {1: "none", 5: "lzw", 32773: "packbits"}  # All others become Deflate.
-_LOSSY, _LZMA = (6, 7), 34925
-_UNREAD = {34712: "JPEG 2000", 34887: "LERC", 50000: "Zstandard", 50002: "JPEG XL", 52546: "JPEG XL"}
-_RGB, _YCBCR, _LAB = 2, 6, (8, 9, 10)
 _MOST_PAGES = 10_000
 
 
 @dataclass(frozen=True)
 class _Native:
-    compression: str
-    tags: Tree
+    """`integers` is the type that the floats in `pixels` were stored in, if any."""
+
+    compression: str = "deflate"
+    tags: Tree = field(default_factory=dict)
+    integers: np.dtype | None = None
 
 
-def _count_pages(first: Directory) -> tuple[int, bool]:
-    """Return how many leading pages are alike, and whether others follow that are no mere previews."""
-
-    def form(page: Directory) -> list[bytes]:
-        return [page.numbers(tag).tobytes() for tag in (_WIDTH, _HEIGHT, _BITS, _MODEL, _CHANNELS)]
-
-    page, alike, seen = first.following(), 1, {first.start}
-    while page.entries and page.start not in seen and len(seen) < _MOST_PAGES:
-        if alike == len(seen) and form(page) == form(first) and page.content(ICC_TAG) in (b"", first.content(ICC_TAG)):
-            alike += 1
-        elif not page.integer(_KIND) & 1:
-            return alike, True
+def _pages(first: Directory) -> Iterator[Directory]:
+    page, seen = first, set()
+    while page.entries and page.start not in seen:
+        if len(seen) == _MOST_PAGES:
+            raise GreycardError(f"has more than the {_MOST_PAGES} pages that greycard reads")
         seen.add(page.start)
+        yield page
         page = page.following()
-    return alike, False
 
 
-def _pixels(path: Path, tags: Directory, pages: int) -> tuple[np.ndarray, str]:
-    """Return the pages, one under another, and the colour model that they were stored in."""
-    compression = tags.integer(_COMPRESSION, 1)
-    if compression in _UNREAD:
-        raise GreycardError(f"has {_UNREAD[compression]} compression, which greycard does not read")
-    if tags.integer(_MODEL) in _LAB:
-        raise GreycardError("holds Lab colours, which greycard does not read; save it as RGB")
-    if compression == _LZMA or tags.integer(_BITS) == 64:  # libvips reads neither.
-        import tifffile
-
-        with tifffile.TiffFile(path) as file:
-            planes = [np.moveaxis(page.asarray(squeeze=False)[:, 0], 0, -1) for page in file.pages[:pages]]
-        pixels = np.concatenate([plane.reshape(*plane.shape[:2], -1) for plane in planes])
-        if tags.integer(_MODEL) not in (1, _RGB) or pixels.dtype not in (np.uint8, np.uint16, np.float32, np.float64):
-            raise GreycardError("is a kind of TIFF that greycard does not read; save it as RGB with Deflate")
-        return pixels, "rgb"
-    with vips.opened(path, "tiff", n=pages, unlimited=True) as image:
-        pixels = vips.pixels_of(image)
-        if pixels.dtype.name not in _TYPES:
-            raise GreycardError(f"has samples of type {pixels.dtype}; greycard reads 8 bits, 16 bits and floats")
-        # libvips turns YCbCr into RGB only where it is subsampled or JPEG.
-        if (
-            tags.integer(_MODEL) == _YCBCR
-            and compression not in _LOSSY
-            and tags.numbers(_SUBSAMPLING).tolist() == [1, 1]
-        ):
-            pixels = (
-                np.rint((pixels - [0, 128, 128]) @ [[1, 1, 1], [0, -0.3441, 1.772], [1.402, -0.7141, 0]])
-                .clip(0, 255)
-                .astype(np.uint8)
-            )
-        return pixels, image.interpretation
+def _why_left_out(page: Directory) -> str | None:
+    kind = page.integer(_KIND)
+    if kind & (_REDUCED | _MASK):
+        return "its smaller copies of the image" if kind & _REDUCED else "its transparency mask"
+    return f"further pages with {reason}" if (reason := unread(page)) else None
 
 
 def read(path: Path, request: Request) -> StoredImage:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        tags = Directory.first(data)
-        if tags.cut_short or tags.following().cut_short:
+        first = Directory.first(data)
+        if first.cut_short or first.following().cut_short:
             raise GreycardError("is truncated: the TIFF's tags run past the end of the file")
-        pages, others = (1, False) if request.long_side else _count_pages(tags)
-        request.check_size(tags.integer(_HEIGHT) * pages, tags.integer(_WIDTH))
-        metadata, compression = Metadata.from_tiff(tags), tags.integer(_COMPRESSION, 1)
-        kept = {tag: tags.field(tag) for tag in _GEOTIFF if tag in tags}
-        is_rgb = tags.integer(_MODEL) == _RGB
-        extra = tags.numbers(_EXTRA_SAMPLES)
-        opaque = len(extra) > 0 and extra[0] == 0
-        if opaque and tags.integer(_MODEL) == _RGB:  # libvips would call any extra channel alpha.
-            kept[_EXTRA_SAMPLES] = tags.field(_EXTRA_SAMPLES)
-        lost = {"further pages of another size or kind": others, "Photoshop's layers": _LAYERS in tags}
-        pixels, model = _pixels(path, tags, pages)
-    stored = StoredImage(
-        pixels,
-        "tiff",
-        LINEAR_SRGB if pixels.dtype.kind == "f" else SRGB,
-        metadata,
-        untagged=is_rgb,
-        opaque=opaque,
-        orientation=exif.orientation(metadata.tags),
-        lossless=compression not in _LOSSY,
-        native=_Native(_COMPRESSIONS.get(compression, "deflate"), kept),
-        native_names=("further pages",) * (pages > 1) + ("GeoTIFF tags",) * any(tag in kept for tag in _GEOTIFF),
+        if reason := unread(first):
+            raise GreycardError(f"is a TIFF with {reason}, which greycard does not read")
+        later = [] if request.long_side else list(_pages(first))[1:]
+        reasons = [_why_left_out(page) for page in later]
+        kept = {0: first} | {index + 1: page for index, page in enumerate(later) if not reasons[index]}
+        width = first.integer(layout.WIDTH)
+        area = sum(page.integer(layout.HEIGHT) * page.integer(layout.WIDTH) for page in kept.values())
+        with request.decoding(area // max(width, 1), width):
+            stored, *frames = (_with_tags(read_page(path, page, index), page) for index, page in kept.items())
+    lost = [*filter(None, reasons), *(name for page in (stored, *frames) for name in page.left_out)]
+    names = ("further pages",) * bool(frames) + stored.native_names
+    return replace(stored, frames=tuple(frames), native_names=names, left_out=tuple(dict.fromkeys(lost)))
+
+
+def _with_tags(stored: StoredImage, page: Directory) -> StoredImage:
+    skipped = {tag for tag, entry in page.entries.items() if entry.kind in _DIRECTORY_TYPES}
+    tags = exif.fields(page, skip=_NOT_COPIED | skipped | {NO_DATA if stored.no_data is None else 0})
+    own = tags.keys() - exif.description(page).keys() - {_KIND, 297, *_GEOTIFF}
+    names = {"GeoTIFF tags": not tags.keys().isdisjoint(_GEOTIFF), "private TIFF tags": own}
+    extra = stored.pixels.shape[2] - (1 if stored.monochrome else 3)
+    if 0 < extra <= len(kinds := page.numbers(EXTRA_SAMPLES)):  # libvips would call any further channel alpha.
+        tags[EXTRA_SAMPLES] = Field.of(SHORT, [2 * bool(kind) for kind in kinds[-extra:]])
+    dtype = layout.sample_type(page)
+    as_floats = dtype.kind != "f" and stored.pixels.dtype == np.float64
+    lost = {
+        "Photoshop's layers": _LAYERS in page,
+        "its smaller copies of the image": _SUB_PAGES in page,
+        "its no-data value": NO_DATA in page and NO_DATA not in tags,
+        CREDENTIALS: _SIGNED in page,
+    }
+    return replace(
+        stored,
+        native=_Native(
+            _COMPRESSIONS.get(page.integer(layout.COMPRESSION, 1), "deflate"), tags, dtype if as_floats else None
+        ),
+        native_names=tuple(name for name, present in names.items() if present),
         left_out=tuple(name for name, present in lost.items() if present),
     )
-    if model == "cmyk":
-        stored = from_cmyk(stored)
-    first, *rest = np.split(stored.pixels, pages)
-    return replace(stored, pixels=first, frames=tuple(StoredImage(page, "tiff") for page in rest))
 
 
 def write(stored: StoredImage, path: Path, quality: int | None) -> list[str]:
-    import pyvips
-
-    native: _Native = stored.native or _Native("deflate", {})
-    pixels = np.concatenate([page.pixels for page in (stored, *stored.frames)]) if stored.frames else stored.pixels
-    with vips.wrapped(pixels, icc=stored.metadata.icc) as image, path.open("w+b") as file:
-        image.tiffsave_target(
-            pyvips.Target.new_to_descriptor(file.fileno()),
-            compression=native.compression,
-            predictor="horizontal" if pixels.dtype.kind == "u" else "none",
-            level=1,
-            page_height=len(stored.pixels),
-            bigtiff=pixels.nbytes > 2**31,
-            keep="icc",
-        )
-    _add_metadata(path, stored.metadata, native.tags)
+    pages = (stored, *stored.frames)
+    big = sum(page.pixels.nbytes for page in pages) > 2**31
+    with path.open("w+b") as file:
+        trees = [_add_pixels(file, page, big) for page in pages]
+        following, form = 0, trees[0][1]
+        for page, (tree, _) in zip(pages[::-1], trees[::-1], strict=True):  # Each points to the next.
+            start = file.seek(0, os.SEEK_END)
+            start += file.write(bytes(start % 2))
+            tags = {**tree, **page.metadata.without_thumbnails().as_tiff()}
+            file.write(exif.placed(tags, page.metadata.tags, form, start, following))
+            following = start
+        file.seek(form.offset.size)
+        file.write(form.offset.pack(following))
     return []
 
 
-def _add_metadata(path: Path, metadata: Metadata, more: Tree) -> None:
-    with path.open("r+b") as file:
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            tags = Directory.first(data)
-            tree, following = exif.fields(tags), tags.following().start
-            start = len(data) + len(data) % 2
-        tree |= {**metadata.as_tiff(), **more}
-        file.seek(start)
-        file.write(exif.placed(tree, metadata.tags, tags.layout, start, following))
-        file.seek(tags.layout.offset.size)
-        file.write(tags.layout.offset.pack(start))
+def _add_pixels(file: BinaryIO, page: StoredImage, big: bool) -> tuple[Tree, Layout]:
+    """Append a page as a whole TIFF of its own, and return its tags as they are to read from the file's start."""
+    from pyvips import Target
+
+    native: _Native = page.native or _Native()
+    pixels, tags = page.pixels, dict(native.tags)
+    if native.integers and pixels.dtype == np.float64:
+        limits = np.iinfo(native.integers)
+        whole = np.rint(pixels * limits.max).clip(limits.min, np.nextafter(limits.max + 1.0, 0)).astype(native.integers)
+        pixels = whole.view({1: "u1", 2: "u2", 4: "f4", 8: "f8"}[whole.itemsize])  # Types that libvips leaves alone.
+        tags[layout.SAMPLE_FORMAT] = Field.of(SHORT, [1 + (whole.dtype.kind == "i")] * pixels.shape[2])
+    options = {"compression": native.compression, "level": 1, "bigtiff": big, "keep": "icc"}
+    options["predictor"] = "horizontal" if pixels.dtype.kind == "u" else "none"
+    start = file.seek(0, os.SEEK_END)
+    with vips.wrapped(pixels, icc=page.metadata.icc) as image:
+        if start:
+            file.write(image.tiffsave_buffer(**options))
+            file.flush()
+        else:  # Without a copy in memory.
+            image.tiffsave_target(Target.new_to_descriptor(file.fileno()), **options)
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        written = Directory.first(data[start:] if start else data)
+        strips = Field.of(LONG8 if big else LONG, written.field(layout.STRIPS[0]).values.astype(np.uint64) + start)
+        return {**exif.fields(written), layout.STRIPS[0]: strips, **tags}, written.layout
 
 
-_TYPES = ("uint8", "uint16", "float64", "float32")
-FORMAT = Format("tiff", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]", read, write, _TYPES, range(1, 65))
+_TYPES, _CHANNELS = ("uint8", "uint16", "float64", "float32"), range(1, MOST_CHANNELS + 1)
+FORMAT = Format("tiff", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]", read, write, _TYPES, _CHANNELS)
