@@ -37,7 +37,7 @@ def test_every_format_is_corrected_under_an_awkward_name(tmp_path, samples, suff
     assert_allclose(after.space.rgb_from_xyz, DISPLAY_P3.rgb_from_xyz, atol=1e-3)
     error = np.abs(after.pixels.astype(float) - greycard.balance(before.pixels, space=before.space, light=found))
     assert error.mean() <= (2 if suffix == ".jpg" else 0)
-    assert os.listdir(target.parent) == [target.name]
+    assert set(os.listdir(target.parent)) == {target.name, ".greycard-outputs"}
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png"])

@@ -85,11 +85,25 @@ def test_24_bits_follow_the_byte_order(source, cat):
 @pytest.mark.parametrize("planar", [False, True])
 def test_compressions_predictors_tiles_and_planes(source, cat, dtype, options, planar):
     values = (cat / 255 * SRGB.levels(np.dtype(dtype))[1]).astype(dtype)
-    planar &= "webp" not in options  # It has no planes.
+    planar &= not any(word in options for word in ("webp", "-l 16 -B", "zip:3 -t"))  # tiffcp garbles deep tiled planes.
     layout = {"planarconfig": "separate"} if planar else {}
-    layout |= {"tile": (16, 32)} if "-t" in options else {}  # tiffcp garbles deep planes when it cuts them into tiles.
     tifffile.imwrite(source, np.moveaxis(values, 2, 0) if planar else values, photometric="rgb", **layout)
     assert_allclose(unit(read_photo(tiffcp(source, *options.split())).pixels), unit(values), atol=1e-7)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+def test_tiled_planes_are_read_at_every_depth(source, cat, dtype):
+    values, coding = cat.astype(dtype) * np.array(201, dtype), {"compression": "zlib", "predictor": dtype != "f4"}
+    tifffile.imwrite(
+        source,
+        np.moveaxis(values, 2, 0),
+        photometric="rgb",
+        planarconfig="separate",
+        tile=(16, 32),
+        byteorder=">",
+        **coding,
+    )
+    assert_array_equal(read_photo(source).pixels, values, strict=True)
 
 
 @pytest.mark.parametrize("options", ["-c jpeg:95 -r 16", "-c jpeg:r:95 -t -w 32 -l 32 -p separate", "-c jpeg:95 -t"])
