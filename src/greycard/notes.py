@@ -10,6 +10,7 @@ class Topic(StrEnum):
 
     READING = auto()  # How the file was understood.
     FOUR_COLOURS = auto()  # The light is not in the sensor's own channels.
+    PREBALANCED = auto()  # The camera has multiplied a raw file's data by its own gains.
     NOTHING_SHOWN = auto()  # The picture holds no evidence of the light.
     REGION = auto()  # A marked region or a face could not be used as it is.
     DOUBT = auto()  # Why the result needs review.

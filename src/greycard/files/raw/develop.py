@@ -72,9 +72,9 @@ def develop(sensor: "Sensor", preview: Photo, white: np.ndarray, dtype: np.dtype
     balanced = sensor.balanced(white)
     sensor.close()
     matrix = _srgb_from_balanced(sensor.space, white, sensor.calibration)
-    pixels = _toned(balanced, matrix, _brightening(preview, white, sensor.exposure_stops), dtype)
+    pixels = _toned(balanced, matrix, _brightening(preview, white, sensor.levels.exposure_stops), dtype)
     metadata = replace(sensor.metadata, icc=b"" if sensor.monochrome else icc.profile_of(SRGB))
-    return StoredImage(pixels, "raw", metadata=metadata, lossless=False)
+    return StoredImage(pixels, "raw", metadata=metadata, left_out=sensor.levels.left_out, lossless=False)
 
 
 def develop_export(stored: StoredImage) -> StoredImage:

@@ -1,6 +1,6 @@
 """What a DNG's tags say, where LibRaw drops or simplifies it."""
 
-import struct
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,18 +8,18 @@ import numpy as np
 from greycard.colorimetry.spaces import D65_XYZ, xy_from_xyz, xyz_from_xy
 from greycard.colorimetry.temperature import temperature_from_xy
 from greycard.errors import GreycardError
-from greycard.files.formats.stored import strips
 from greycard.files.metadata.ifd import Directory
 
-VERSION = 50706
-_KIND, _WIDTH, _HEIGHT, _MODEL, _CHILDREN = 254, 256, 257, 262, 330
-_BLACK_SHAPE, _BLACK, _BLACK_ACROSS, _BLACK_DOWN, _ACTIVE_AREA = 50713, 50714, 50715, 50716, 50829
+VERSION, COMPRESSION, PLANES = 50706, 259, 277
+LOSSY_JPEG = 34892
+_KIND, _WIDTH, _HEIGHT, _MODEL, _CHILDREN, _SAMPLE_FORMAT = 254, 256, 257, 262, 330, 339
+_BLACK_SHAPE, _BLACK, _BLACK_ACROSS, _BLACK_DOWN, _WHITE, _LINEAR_LIMIT = 50713, 50714, 50715, 50716, 50717, 50734
+_ACTIVE_AREA, _CROP_ORIGIN, _CROP_SIZE, _USER_CROP = 50829, 50719, 50720, 51125
 _ANALOG_BALANCE, _NEUTRAL, _WHITE_XY, _EXPOSURE = 50727, 50728, 50729, 50730
-_CAMERA_SIGNATURE, _PROFILE_SIGNATURE, _OPCODES = 50931, 50932, 51009
+_CAMERA_SIGNATURE, _PROFILE_SIGNATURE = 50931, 50932
 _CALIBRATIONS = ((50721, 50723, 50778), (50722, 50724, 50779), (52531, 52530, 52529))  # Matrix, unit's own, light.
-_PIECES = ((273, 279), (324, 325))  # Offsets and lengths of strips and of tiles.
-_COMPRESSION, _LOSSY_JPEG = 259, 34892
-_GAIN_MAP = 9
+_STRIPS, _TILES = (273, 279), (324, 325)  # Offsets and lengths.
+_UNREADABLE = {9: "GoPro's VC-5", 52546: "JPEG XL"}  # By compression.
 # EXIF's codes for light sources. Those not listed are daylight.
 _KELVIN = {2: 4150, 3: 2850, 10: 6500, 11: 7500, 12: 6400, 13: 5050, 14: 4150, 15: 3525, 16: 2925, 17: 2850}
 _KELVIN |= {18: 4874, 19: 6774, 21: 6500, 22: 7500, 23: 5000, 24: 3200}
@@ -31,42 +31,84 @@ def sensor_directory(tags: Directory) -> Directory:
     return next((page for page in pages if not page.integer(_KIND) and page.integer(_MODEL) > 32000), Directory(b""))
 
 
-def size(tags: Directory) -> tuple[int, int]:
-    page = sensor_directory(tags)
+def size(page: Directory) -> tuple[int, int]:
     return page.integer(_HEIGHT), page.integer(_WIDTH)
 
 
-def check_complete(tags: Directory) -> None:
-    """Refuse sensor data that stop short, or lossy tiles that are damaged: LibRaw would fill in the gaps."""
-    page = sensor_directory(tags)
-    for start_tag, size_tag in _PIECES:
-        starts, sizes = page.numbers(start_tag), page.numbers(size_tag)
-        if len(starts) == len(sizes) and (starts + sizes > len(tags.data)).any():
+def holds_floats(page: Directory) -> bool:
+    return page.integer(_SAMPLE_FORMAT) == 3
+
+
+def pieces(page: Directory) -> list[slice]:
+    """Return where the tiles or strips lie in the file."""
+    starts, sizes = (page.numbers(tag) for tag in (_TILES if _TILES[0] in page else _STRIPS))
+    return [
+        slice(int(at), int(at + length)) for at, length in zip(starts, sizes, strict=False) if len(starts) == len(sizes)
+    ]
+
+
+def check_readable(page: Directory) -> None:
+    """Refuse what LibRaw cannot decode, and data that stop short or are damaged, in which it would fill the gaps."""
+    if codec := _UNREADABLE.get(page.integer(COMPRESSION)):
+        raise GreycardError(
+            f"is compressed with {codec}, which LibRaw cannot decode; "
+            "Adobe's DNG Converter, set to an older compatibility, saves a copy that it can"
+        )
+    for piece in pieces(page):
+        if piece.stop > len(page.data):
             raise GreycardError("is truncated: the sensor data stop before the end of the image")
-        if page.integer(_COMPRESSION) == _LOSSY_JPEG:
+        if page.integer(COMPRESSION) == LOSSY_JPEG:
             import simplejpeg
 
-            for start, length in zip(starts.astype(int), sizes.astype(int), strict=True):
-                simplejpeg.decode_jpeg(tags.data[start : start + length], min_height=1, min_width=1)
+            simplejpeg.decode_jpeg(page.data[piece], min_height=1, min_width=1)
 
 
-def active_origin(tags: Directory) -> tuple[int, int]:
-    """Return (top, left) of the area from which black patterns and gain maps are counted."""
-    top, left, *_ = (*sensor_directory(tags).numbers(_ACTIVE_AREA), 0, 0)
-    return int(top), int(left)
+def active_area(page: Directory) -> tuple[slice, slice]:
+    """Return the rows and columns from which black levels, opcodes and the crop are counted."""
+    edges = page.numbers(_ACTIVE_AREA)
+    top, left, bottom, right = map(int, edges) if len(edges) == 4 else (0, 0, *size(page))
+    return slice(top, bottom), slice(left, right)
+
+
+def default_crop(page: Directory) -> np.ndarray | None:
+    """Return [[top, left], [bottom, right]] of the stored sites that editors show, if the file says."""
+    origin, extent, chosen = (page.numbers(tag) for tag in (_CROP_ORIGIN, _CROP_SIZE, _USER_CROP))
+    if len(extent) != 2:
+        return None
+    shares = chosen.reshape(2, 2) if len(chosen) == 4 and (chosen[:2] < chosen[2:]).all() else np.array([[0], [1]])
+    corner = np.add([edge.start for edge in active_area(page)], origin[::-1] if len(origin) == 2 else 0)
+    return np.floor(np.nan_to_num(corner + shares.clip(0, 1) * extent[::-1]).clip(0, 1e9) + 0.5).astype(int)
 
 
 def exposure_stops(tags: Directory) -> float:
-    return float(np.clip(np.nan_to_num(tags.numbers(_EXPOSURE)[:1]).sum(), -4, 6))
+    return float(np.clip(np.nan_to_num(tags.numbers(_EXPOSURE)[:1]).sum(), -4, 24))
 
 
-def black_pattern(tags: Directory) -> np.ndarray | None:
-    """Return the repeating (rows, columns) black levels of a mosaic, if the file lists them."""
-    page = sensor_directory(tags)
+def black_levels(page: Directory, height: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the repeating (rows, columns, planes) black, empty if it is not listed, and what rows and columns add."""
     levels, shape = page.numbers(_BLACK), [int(length) for length in page.numbers(_BLACK_SHAPE)] or [1, 1]
-    if len(shape) != 2 or not len(levels) or len(levels) != shape[0] * shape[1]:
-        return None
-    return levels.reshape(shape) + sum(page.numbers(tag).mean() for tag in (_BLACK_ACROSS, _BLACK_DOWN) if tag in page)
+    shape.append(page.integer(PLANES, 1))
+    fits = len(shape) == 3 and len(levels) == math.prod(shape) > 0
+    down, across = (
+        np.pad(page.numbers(tag), (0, length))[:length]
+        for tag, length in ((_BLACK_DOWN, height), (_BLACK_ACROSS, width))
+    )
+    if len(levels) == 1:  # Some writers list one for all planes.
+        return np.full((1, 1, shape[-1]), levels[0]), down, across
+    return levels.reshape(shape) if fits else np.empty(0), down, across
+
+
+def white_levels(page: Directory) -> np.ndarray:
+    """Return the white level of each plane; nothing if the decoded values have no listed one."""
+    levels = page.numbers(_WHITE)
+    if not levels.all() or not len(levels) or page.integer(COMPRESSION) == LOSSY_JPEG:
+        return np.empty(0)
+    return np.resize(levels, page.integer(PLANES, 1))
+
+
+def linear_limit(tags: Directory) -> float:
+    """Return the share of the range above which the sensor is not linear."""
+    return float(next((limit for limit in tags.numbers(_LINEAR_LIMIT) if 0.5 < limit < 1), 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,47 +160,3 @@ def as_shot(tags: Directory, calibration: Calibration | None) -> np.ndarray | No
     if len(xy) == 2 and (xy > 0).all() and calibration:
         return calibration.under(xyz_from_xy(xy)) @ xyz_from_xy(xy)
     return None
-
-
-def apply_gain_maps(tags: Directory, values: np.ndarray, black: np.ndarray, white: float) -> None:
-    """Undo a lens's shading and colour cast, in place; clipped sites stay clipped.
-
-    Args:
-        tags: The first directory.
-        values: (H, W, planes) sensor values of the active area.
-        black: (rows, columns, planes) black levels that repeat over `values`.
-        white: The clip level.
-    """
-    opcodes, start = sensor_directory(tags).content(_OPCODES), 4
-    while start + 16 <= len(opcodes):
-        kind, _, _, length = struct.unpack_from(">4I", opcodes, start)
-        if kind == _GAIN_MAP:
-            _apply_gain_map(opcodes[start + 16 : start + 16 + length], values, black, white)
-        start += 16 + length
-
-
-def _apply_gain_map(opcode: bytes, values: np.ndarray, black: np.ndarray, white: float) -> None:
-    top, left, bottom, right, plane, planes, row_step, column_step, *grid = struct.unpack_from(">10I4dI", opcode)
-    rows, columns, row_spacing, column_spacing, row_origin, column_origin, map_planes = grid
-    gains = np.frombuffer(opcode, ">f4", rows * columns * map_planes, 76).reshape(rows, columns, map_planes)
-    if not (gains.size and np.isfinite(gains).all() and (gains > 0).all()):
-        raise ValueError("its gain map holds impossible gains")
-    height, width, _ = values.shape
-    ys, xs = np.arange(height)[top:bottom:row_step], np.arange(width)[left:right:column_step]
-    if not (len(ys) and len(xs)):
-        return
-    down = _interpolation(((ys + 0.5) / height - row_origin) / (row_spacing or 1), rows)
-    across = _interpolation(((xs + 0.5) / width - column_origin) / (column_spacing or 1), columns)
-    for index in range(plane, min(plane + planes, values.shape[2])):
-        sites = values[top:bottom:row_step, left:right:column_step, index]
-        wide = gains[..., min(index - plane, map_planes - 1)].astype(np.float32) @ across.T
-        floors = black[:, xs % black.shape[1], index].astype(np.float32)
-        for strip in strips(sites):
-            old, floor = sites[strip], floors[ys[strip] % len(floors)]
-            new = (down[strip] @ wide) * (old - floor) + floor + 0.5
-            np.copyto(old, new.clip(0, white), casting="unsafe", where=old < white)
-
-
-def _interpolation(positions: np.ndarray, count: int) -> np.ndarray:
-    """Return (positions, count) weights of linear interpolation, held at both ends."""
-    return (1 - np.abs(positions.clip(0, count - 1)[:, None] - np.arange(count))).clip(0).astype(np.float32)

@@ -17,8 +17,8 @@ def read_metadata(data: Buffer, shot: Any) -> Metadata:
     """Return the metadata for a developed copy in sRGB. `shot` is LibRaw's summary, for files with no EXIF."""
     tags = Directory.first(data if data[6:10] != b"HEAP" else b"")
     metadata, tree = Metadata.from_tiff(tags), exif.description(tags)
-    if canon := _box(data, b"CMT1"):  # CR3 keeps each directory in a box of its own.
-        details, place = (exif.fields(Directory.first(_box(data, name))) for name in (b"CMT2", b"CMT4"))
+    if canon := canon_box(data, b"CMT1"):  # CR3 keeps each directory in a box of its own.
+        details, place = (exif.fields(Directory.first(canon_box(data, name))) for name in (b"CMT2", b"CMT4"))
         details.pop(exif.INTEROP, None)
         tree = exif.description(Directory.first(canon)) | {exif.EXIF: details} | ({exif.GPS: place} if place else {})
     elif (not tree or data[:4] == b"IIU\0") and (start := data.find(b"Exif\0\0", 0, _SEARCHED)) >= 0:
@@ -31,7 +31,8 @@ def read_metadata(data: Buffer, shot: Any) -> Metadata:
     return replace(metadata, exif=exif.block_of(srgb, tags), xmp=_without_settings(metadata.xmp), icc=b"")
 
 
-def _box(data: Buffer, name: bytes) -> bytes:
+def canon_box(data: Buffer, name: bytes) -> bytes:
+    """Return the content of a CR3's box of this name, or nothing."""
     start = data.find(name, 0, _SEARCHED) if data[4:8] == b"ftyp" else -1
     return bytes(data[start + 4 : start - 4 + int.from_bytes(data[start - 4 : start])]) if start > 4 else b""
 

@@ -25,6 +25,10 @@ class Mosaic:
     colours: np.ndarray
     black: np.ndarray
 
+    def cropped(self, rows: slice, columns: slice) -> "Mosaic":
+        colours, black = (np.roll(each, (-rows.start, -columns.start), (0, 1)) for each in (self.colours, self.black))
+        return Mosaic(self.values[rows, columns], colours, black)
+
     def blocks(self, long_side: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the mean and the peak above black of each colour in square blocks, both (h, w, 3) float32."""
         height, width, planes = self.values.shape

@@ -1,7 +1,6 @@
 """An open raw file: its levels, its matrix, the camera's light, and its pixels, binned or demosaiced."""
 
 import io
-import math
 import mmap
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,13 +21,16 @@ from greycard.files.formats.stored import Request, reduced, strips, upright
 from greycard.files.metadata import exif
 from greycard.files.metadata.ifd import Buffer, Directory
 from greycard.files.raw import dng
+from greycard.files.raw.levels import colour_numbers, settle_levels
 from greycard.files.raw.metadata import read_metadata
 from greycard.files.raw.mosaic import Mosaic, clip_level, preview
+from greycard.files.raw.prebalance import is_prebalanced
 from greycard.notes import Note, Topic
 
 _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's flips.
 _LEVELS_LONG_SIDE = 640
 _X_TRANS_TILE = 512
+_LONGEST_PERIOD = 6
 _WIDEST_RATIO = 20  # No light makes one channel this many times another.
 
 
@@ -41,9 +43,9 @@ def open_sensor(path: Path, space: Space | None, max_megapixels: float) -> Itera
     with data, rawpy.RawPy() as raw:
         try:
             with blamed(path):
-                tags = Directory.first(data)
-                request.check_size(*dng.size(tags))
-                dng.check_complete(tags)
+                page = dng.sensor_directory(Directory.first(data))
+                request.check_size(*dng.size(page))
+                dng.check_readable(page)
                 if str(path).isascii():
                     raw.open_file(str(path))
                 else:
@@ -54,8 +56,10 @@ def open_sensor(path: Path, space: Space | None, max_megapixels: float) -> Itera
             yield sensor
         except rawpy.LibRawError as error:
             with blamed(path):
-                if isinstance(error, rawpy.LibRawFileUnsupportedError):
-                    raise GreycardError("is not a raw file that LibRaw can decode, or is damaged") from error
+                if isinstance(error, rawpy.LibRawUnsufficientMemoryError | rawpy.LibRawTooBigError):
+                    raise MemoryError from error
+                if isinstance(error, rawpy.LibRawFileUnsupportedError) and not Directory.first(data).cut_short:
+                    raise GreycardError("is not a raw file of a kind that LibRaw can decode") from error
                 cause = error.args[0].decode() if isinstance(error.args[0], bytes) else error
                 raise GreycardError(f"is truncated or damaged: {cause}") from error
 
@@ -68,7 +72,8 @@ class Sensor:
         as_shot: (3,) the camera's own light, if it is believable.
         calibration: A DNG's matrices for each light, unless `space` was given.
         metadata: What a developed copy carries.
-        exposure_stops: How much brighter than the data a DNG asks to be shown.
+        levels: What the stored values mean.
+        applied: (3,) the gains by which the camera has multiplied the data; the least is 1. Photos are free of them.
         monochrome: Whether the sensor has no colour filters.
         notes: What was missing or odd.
     """
@@ -78,7 +83,6 @@ class Sensor:
         self._orientation = _ORIENTATIONS[raw.sizes.flip & 7]
         self.monochrome = raw.num_colors == 1
         self.metadata = read_metadata(data, raw.other)
-        self.exposure_stops = dng.exposure_stops(self._tags)
         self.notes: list[Note] = []
         if self.monochrome:
             self.notes.append(
@@ -88,26 +92,21 @@ class Sensor:
         self._given = None if space is None else self._if_fitting(space)
         self.calibration = dng.Calibration.read(self._tags) if raw.num_colors == 3 else None
         self.space = self._camera()
-        self.as_shot = None if self.monochrome else self._as_shot()
+        prebalanced = raw.num_colors == 3 and is_prebalanced(data, raw.raw_pattern is None)
+        self.applied = self._applied() if prebalanced else np.ones(3)
+        self.as_shot = self.applied[1] / self.applied if prebalanced else None if self.monochrome else self._as_shot()
         if self._given and self._given.rgb_from_xyz is not None:
             self.calibration = None
+        self.levels = settle_levels(raw, self._tags, self._given)
+        self._visible_size = raw.sizes.height, raw.sizes.width  # LibRaw changes these as it develops.
+        self._crop = self._read_crop()
         self._mosaic = self._read_mosaic()
         self._clip = 0.0
-        if self._mosaic:
-            self._even_shading(self._mosaic)
 
     def close(self) -> None:
         """Free the sensor data. The attributes stay."""
         self._mosaic = None
         self._raw.close()
-
-    def _even_shading(self, mosaic: Mosaic) -> None:
-        """Apply a DNG's gain maps in LibRaw's memory. They count from an area that LibRaw may start a site into."""
-        sizes = self._raw.sizes
-        top, left = dng.active_origin(self._tags)
-        area = np.s_[top : sizes.top_margin + sizes.height, left : sizes.left_margin + sizes.width]
-        black = np.roll(mosaic.black, (sizes.top_margin - top, sizes.left_margin - left), axis=(0, 1))
-        dng.apply_gain_maps(self._tags, np.atleast_3d(self._raw.raw_image)[area], black, self._white)
 
     def _if_fitting(self, space: Space) -> Space | None:
         if space.rendered:
@@ -155,6 +154,14 @@ class Sensor:
         if (daylight > 0).all() and np.isfinite(srgb_from_balanced).all() and np.linalg.det(srgb_from_balanced) > 1e-3:
             yield np.linalg.inv(SRGB.xyz_from_rgb @ srgb_from_balanced * daylight)
 
+    def _applied(self) -> np.ndarray:
+        gains, words = np.array(self._raw.camera_whitebalance[:3]), "the camera has balanced these raw data already"
+        if not 0 < gains.min() < gains.max() < _WIDEST_RATIO * gains.min():
+            gains = 1 / np.linalg.solve(self.space.xyz_from_rgb, D65_XYZ)
+            words += ", by gains that it does not record; temperatures are given as if those were for daylight"
+        self.notes.append(Note(Topic.PREBALANCED, words))
+        return gains / gains.min()
+
     def _as_shot(self) -> np.ndarray | None:
         raw, white = self._raw, None
         gains = np.array(raw.camera_whitebalance[: raw.num_colors])
@@ -178,87 +185,84 @@ class Sensor:
             raise GreycardError("is from a sensor of four colours, and has no matrix to say what they are")
         return matrix @ self.space.xyz_from_rgb
 
+    def _read_crop(self) -> np.ndarray:
+        """Return [[top, left], [bottom, right]] of what is shown, within the sites that LibRaw calls visible."""
+        sizes = self._raw.sizes
+        whole = np.array([[0, 0], [sizes.height, sizes.width]])
+        crop = dng.default_crop(dng.sensor_directory(self._tags))
+        if crop is None or self._raw.raw_image_visible.shape[:2] != (sizes.height, sizes.width):
+            return whole
+        crop = (crop - [sizes.top_margin, sizes.left_margin]).clip(*whole)
+        return crop if (crop[1] - crop[0]).min() >= _LONGEST_PERIOD else whole
+
     def _read_mosaic(self) -> Mosaic | None:
         """Return the data as a mosaic of red, green and blue, or None for layouts that only LibRaw knows."""
         raw, sizes = self._raw, self._raw.sizes
-        values, levels = np.atleast_3d(raw.raw_image_visible), np.array(raw.black_level_per_channel, np.float64)
-        if raw.num_colors == 4 or sizes.pixel_aspect != 1 or values.shape[:2] != (sizes.height, sizes.width):
+        values, numbers = np.atleast_3d(raw.raw_image_visible), colour_numbers(raw, sizes.top_margin, sizes.left_margin)
+        plain = sizes.pixel_aspect == 1 and values.shape[:2] == (sizes.height, sizes.width)
+        if raw.num_colors == 4 or not plain or len(numbers) > _LONGEST_PERIOD:
             return None
-        if raw.raw_type == rawpy.RawType.Stack:
-            colours = np.where(np.arange(values.shape[2]) < raw.num_colors, np.arange(values.shape[2]), -1)[None, None]
-            black = levels[None, None, : values.shape[2]]
-        else:
-            period, pattern = len(np.asarray(raw.raw_pattern)), dng.black_pattern(self._tags)
-            if period > 6:
-                return None
-            if pattern is not None and math.lcm(period, *pattern.shape) <= 12:
-                period = math.lcm(period, *pattern.shape)
-            ys, xs = np.arange(period) + sizes.top_margin, np.arange(period) + sizes.left_margin
-            numbers = np.array([[0 if self.monochrome else raw.raw_color(int(y), int(x)) for x in xs] for y in ys])[
-                ..., None
-            ]
-            colours, black = np.where(numbers == 3, 1, numbers), levels[numbers]
-            if pattern is not None:
-                top, left = dng.active_origin(self._tags)
-                black = pattern[(ys[:, None] - top) % pattern.shape[0], (xs - left) % pattern.shape[1], None]
-        if self._given is not None and self._given.black_level:
-            black = np.full(black.shape, self._given.black_level)
-        if black.max() >= self._white:
-            raise GreycardError(f"its black level, {black.max():g}, is not below its white level, {self._white:g}")
-        return Mosaic(values, colours, black)
-
-    @cached_property
-    def _white(self) -> float:
-        """The stated clip level; the maker's own figure is often lower, and nearer the truth."""
-        if self._given is not None and self._given.white_level is not None:
-            return self._given.white_level
-        nominal = self._raw.white_level
-        return min(
-            [nominal, *(level for level in self._raw.camera_white_level_per_channel or () if level > nominal / 2)]
-        )
+        colours = np.where(numbers < raw.num_colors, numbers, -1 if raw.raw_pattern is None else 1)
+        return Mosaic(values, colours, self.levels.black[numbers]).cropped(*map(slice, *self._crop))
 
     def _binned(self, long_side: int) -> np.ndarray:
         assert self._mosaic is not None
         means, peaks = self._mosaic.blocks(long_side)
-        nominal = self._white - self._mosaic.black.max()
+        nominal = self.levels.white - self._mosaic.black.max()
         self._clip = nominal if self.monochrome else clip_level(peaks, nominal)
-        return preview(means, peaks, self._clip)
+        return preview(means / self.applied.astype(np.float32) if self.applied.max() > 1 else means, peaks, self._clip)
 
     def balanced(self, white: np.ndarray) -> np.ndarray:
         """Return demosaiced, upright (H, W, 3) uint16, or (H, W, 1) from a monochrome sensor.
 
         The channels are divided by `white` and then clip at one level, which keeps highlights neutral.
         """
-        raw = self._raw
-        options: dict[str, Any] = {"gamma": (1, 1), "no_auto_bright": True, "output_bps": 16, "adjust_maximum_thr": 0}
-        if self._mosaic:
-            if not self._clip:
-                self._binned(_LEVELS_LONG_SIDE)
-            options["user_sat"] = round(self._clip)
-        if self._given is not None and self._given.black_level:
-            options["user_black"] = round(self._given.black_level)
-        if raw.raw_pattern is not None and len(raw.raw_pattern) == 6:
-            # For X-Trans, "PPG" means one pass in place of three. Either needs a whole tile.
-            small = min(raw.sizes.height, raw.sizes.width) < _X_TRANS_TILE
-            options["demosaic_algorithm"] = rawpy.DemosaicAlgorithm.LINEAR if small else rawpy.DemosaicAlgorithm.PPG
-        seen = (self._four_from_three @ white).clip(1e-3) if raw.num_colors == 4 else white[[0, 1, 2, 1]]
-        pixels = np.atleast_3d(raw.postprocess(output_color=rawpy.ColorSpace.raw, user_wb=list(1 / seen), **options))
-        if pixels.shape[2] == 4:
+        four = self._raw.num_colors == 4
+        seen = (self._four_from_three @ white).clip(1e-3) if four else white * self.applied
+        pixels = self._demosaiced(1 / seen)
+        stretch = np.divide(pixels.shape[:2], self._visible_size)  # LibRaw makes the pixels square.
+        pixels = pixels[tuple(map(slice, *np.rint(self._crop * stretch).astype(int)))]
+        if four:
             mixing = (np.linalg.pinv(self._four_from_three) * seen / white[:, None]).T
             for rows in strips(pixels):
                 pixels[rows, :, :3] = (pixels[rows] @ mixing + 0.5).clip(0, 65535)
-            return pixels[..., :3]
-        return pixels
+        return upright(pixels[..., :3], self._orientation)
+
+    def _demosaiced(self, gains: np.ndarray) -> np.ndarray:
+        """Return LibRaw's linear picture of the stored values times `gains`, not yet cropped or turned."""
+        raw, levels = self._raw, self.levels
+        options: dict[str, Any] = {"gamma": (1, 1), "no_auto_bright": True, "output_bps": 16, "adjust_maximum_thr": 0}
+        options |= {"output_color": rawpy.ColorSpace.raw, "user_flip": 0}
+        if self._mosaic and not self._clip:
+            self._binned(_LEVELS_LONG_SIDE)
+        if self._clip or levels.imposed:
+            options["user_sat"] = round(self._clip or levels.white - levels.black[0])
+        if levels.imposed:
+            options |= {"user_black": round(levels.black[0]), "user_cblack": [0] * 4}
+        if raw.raw_pattern is not None and len(raw.raw_pattern) == 6:
+            # For X-Trans, "PPG" means one pass in place of three. Either needs a whole tile.
+            small = min(self._visible_size) < _X_TRANS_TILE
+            options["demosaic_algorithm"] = rawpy.DemosaicAlgorithm.LINEAR if small else rawpy.DemosaicAlgorithm.PPG
+        # LibRaw divides the gains by the camera's own if it takes the data to be balanced. What it used shows that.
+        asked = gains * np.resize(self.applied, len(gains))
+        for _ in range(2):
+            raw.dcraw_process(user_wb=[*asked, 0][:4], **options)
+            excess = np.array(raw.auto_whitebalance)[: len(gains)] / gains
+            if np.allclose(excess, excess[1], rtol=1e-4, atol=0):
+                break
+            asked = asked / excess
+        return np.atleast_3d(raw.dcraw_make_mem_image())
 
     def photo(self, long_side: int | None = None) -> Photo:
         """Return linear sensor values: binned to no less than `long_side`, or else demosaiced in full."""
-        sizes = self._raw.sizes
         if long_side and self._mosaic:
             pixels = upright(self._binned(long_side), self._orientation)
-            size = (sizes.width, sizes.height) if self._orientation > 4 else (sizes.height, sizes.width)
+            size = upright(self._mosaic.values, self._orientation).shape[:2]
         else:
-            pixels = self.balanced(np.ones(3))
-            size = (pixels.shape[0], pixels.shape[1])
+            pixels = self.balanced(1 / self.applied)
+            size = pixels.shape[:2]
+            for rows in strips(pixels) if self.applied.max() > 1 else ():
+                pixels[rows] = np.where(pixels[rows] == 65535, 65535, pixels[rows] / self.applied + 0.5)
             pixels = reduced(pixels, long_side)
         return Photo(
             pixels if pixels.shape[2] == 3 else pixels[..., [0, 0, 0]],
