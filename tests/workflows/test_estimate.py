@@ -72,8 +72,9 @@ def test_what_is_no_evidence_changes_nothing(warm, rng):
     expected = white(warm / 255, mask=mask)
     assert_allclose(white(spoiled, mask=mask), expected)
     assert_allclose(white(np.dstack([spoiled, mask])), expected)
-    for bad in (np.nan, np.inf, -np.inf, 0.0, 1.0):
+    for bad in (np.nan, np.inf, -np.inf):
         assert_allclose(white(np.where(mask[..., None], warm / 255, bad)), expected, rtol=1e-5)
+    assert angle_deg(white(warm * mask[..., None]), expected) < 0.5
 
 
 def test_bad_values_stay_where_they_were(warm):

@@ -1,38 +1,99 @@
 """What to do about a light: how much of its colour to remove, and whether a person should look."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from greycard.colorimetry.chroma import white_from_uv
+from greycard import data
+from greycard.colorimetry.chroma import uv_from_white
 from greycard.inference.belief import Basis, Belief
-from greycard.inference.estimate import REVIEW_RADIUS_DEG, Estimate, credible_radius_deg
+from greycard.inference.estimate import Estimate, summarise
+from greycard.inference.explanations import Verdict, verdict_chances
 from greycard.notes import Note, Topic
 
 Intent = Literal["natural", "neutral"]
 
+# Distances in log chroma. The first is about 4 ΔE2000 over a photo; the second leaves white plainly tinted.
+SEEN_CHANGE_UV, SEEN_CAST_UV = 0.11, 0.2
+_INVISIBLE_UV = 0.003  # Under half an 8-bit level at middle grey.
+_TRANSITION_NATS = 0.8  # From keeping a colour to removing it whole. It is not a step, so that video can glide.
+
 
 def decide(belief: Belief, intent: Intent = "natural", light_uv: np.ndarray | None = None) -> Estimate:
     """Turn a belief into an estimate. `light_uv` takes the place of the posterior's median as the light."""
-    posterior, space, notes = belief.posterior, belief.space, belief.notes
     if belief.basis is Basis.NO_COLOUR:
-        return Estimate(np.ones(3), space, 0.0, notes=notes, as_shot=belief.as_shot, basis=belief.basis)
-    uv = posterior.median_uv if light_uv is None else light_uv
-    if space.rendered and light_uv is None and intent == "natural":
-        uv = uv * (uv @ uv) / (uv @ uv + 0.35 * np.trace(posterior.covariance_uv) + 1e-12)
-        uv = uv * (np.hypot(*uv) > 0.003)
-    white = white_from_uv(uv, space)
-    if belief.basis is Basis.NOTHING:
-        kept = np.ones(3) if space.rendered else belief.as_shot
-        action = "a typical light is assumed" if kept is None else "its balance is left as it was"
-        words = f"the picture is one colour, black or too small to show the light, so {action}"
-        notes += (Note(Topic.NOTHING_SHOWN, words),)
-        white = white if kept is None else kept
-    radius_deg = credible_radius_deg(posterior, white, space)
-    unsure = radius_deg > REVIEW_RADIUS_DEG[space.rendered]
-    if unsure and belief.basis.shows_light:
-        notes += (Note(Topic.DOUBT, "the picture fits a wide range of lights"),)
-    needs_review = unsure or not belief.basis.shows_light
-    return Estimate(
-        white, space, radius_deg, needs_review, belief.faces, notes, belief.as_shot, posterior, belief.basis
-    )
+        found = Estimate(np.ones(3), belief.space, 0.0)
+    elif belief.basis is Basis.NOTHING:
+        found = _unshown(belief)
+    else:
+        light_uv = belief.posterior.median_uv if light_uv is None else light_uv
+        content = belief.content if intent == "natural" and belief.basis is Basis.PICTURE else None
+        found = (_for_photo if belief.space.rendered else _for_sensor)(belief, light_uv, content)
+    notes = belief.notes + found.notes
+    return replace(found, faces=belief.faces, notes=notes, as_shot=belief.as_shot, basis=belief.basis)
+
+
+def share_to_remove(chances: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Return how much of the light's colour to remove, given (..., verdicts) chances.
+
+    `costs` are those of acting against each verdict: of changing what was right or wanted, and of leaving a cast.
+    """
+    weighed = chances * costs + 1e-30
+    log_odds = np.log(weighed[..., Verdict.CAST] / weighed[..., : Verdict.CAST].sum(axis=-1))
+    return np.clip(0.5 + log_odds / _TRANSITION_NATS, 0, 1)
+
+
+def visible_risks(
+    cast_chance: float, removed_uv: np.ndarray, casts_uv: np.ndarray, probabilities: np.ndarray
+) -> tuple[float, float]:
+    """Return the chance that removing (2,) `removed_uv` visibly spoils a photo, and that it leaves a visible cast."""
+    left = probabilities @ (np.hypot(*(casts_uv - removed_uv).T) > SEEN_CAST_UV)
+    return (1 - cast_chance) * float(np.hypot(*removed_uv) > SEEN_CHANGE_UV), cast_chance * float(left)
+
+
+def _settings() -> Mapping[str, np.ndarray]:
+    return data.load("decision")
+
+
+def _unshown(belief: Belief) -> Estimate:
+    kept = np.ones(3) if belief.space.rendered else belief.as_shot
+    action = "a typical light is assumed" if kept is None else "no cast is removed"
+    note = Note(Topic.NOTHING_SHOWN, f"the picture is one colour, black or too small to show the light, so {action}")
+    found = summarise(belief.posterior, belief.space, None if kept is None else uv_from_white(kept, belief.space))
+    return replace(found, white=found.white if kept is None else kept, needs_review=True, notes=(note,))
+
+
+def _for_photo(belief: Belief, light_uv: np.ndarray, content: np.ndarray | None) -> Estimate:
+    support, settings = belief.posterior.support, _settings()
+    chances = np.eye(len(Verdict))[Verdict.CAST] if content is None else verdict_chances(content, *support)
+    removed_uv = share_to_remove(chances, settings["costs"]) * light_uv
+    found = summarise(belief.posterior, belief.space, removed_uv)
+    if np.hypot(*removed_uv) < _INVISIBLE_UV:  # A photo that needs nothing keeps every pixel.
+        found = replace(found, white=np.ones(3))
+    spoilt, left = np.greater(visible_risks(chances[Verdict.CAST], removed_uv, *support), settings["risk_limits"])
+    notes = []
+    if spoilt:
+        notes.append(Note(Topic.DOUBT, "the colour that was removed may have been wanted"))
+    elif left:
+        notes.append(Note(Topic.DOUBT, "a cast may remain"))
+    elif np.hypot(*(light_uv - removed_uv)) > SEEN_CHANGE_UV and chances.argmax() != Verdict.RIGHT:
+        notes.append(_KEPT)
+    return replace(found, needs_review=bool(spoilt or left), notes=tuple(notes))
+
+
+def _for_sensor(belief: Belief, light_uv: np.ndarray, content: np.ndarray | None) -> Estimate:
+    """The light is reported whole. A mood keeps the colour that the camera's own balance, or daylight, gave it."""
+    found = summarise(belief.posterior, belief.space, light_uv)
+    if content is None:
+        return found
+    seen_uv = np.zeros(2) if belief.as_shot is None else uv_from_white(belief.as_shot, belief.space)
+    lights, probabilities = belief.posterior.support
+    right, mood, _, cast = verdict_chances(content, lights - seen_uv, probabilities)
+    # A sensor records nothing that was made, and gains from the estimate even where its camera was nearly right.
+    kept = 1 - share_to_remove(np.array([0, mood, 0, cast + right]), np.ones(len(Verdict)))
+    return replace(found, wanted_uv=kept * (light_uv - seen_uv), notes=found.notes + (_KEPT,) * bool(kept))
+
+
+_KEPT = Note(Topic.COLOUR_KEPT, "the light's colour looks wanted, so it is kept; the intent neutral removes it")

@@ -28,6 +28,14 @@ def _lattice(low_uv: np.ndarray, high_uv: np.ndarray, count: int) -> np.ndarray:
     return nodes
 
 
+def log_gaussians(uv: np.ndarray, means_uv: np.ndarray, covariances_uv: np.ndarray) -> np.ndarray:
+    """Return the (K, N) log densities at (N, 2) lights of Gaussians with (K, 2) means and (K, 2, 2) covariances."""
+    u, v = uv[:, 0] - means_uv[:, :1], uv[:, 1] - means_uv[:, 1:]
+    uu, cross, _, vv = covariances_uv.reshape(-1, 4, 1).swapaxes(0, 1)
+    twice = 2 * (uu * vv - cross**2)
+    return u * (2 * cross / twice * v - vv / twice * u) - uu / twice * v * v - np.log(np.pi * np.sqrt(2 * twice))
+
+
 @dataclass(frozen=True)
 class Grid:
     """A square lattice of candidate lights; axis 0 is u and axis 1 is v."""

@@ -8,7 +8,7 @@ from greycard.colorimetry.highlights import CLIP_FRACTION, runs_past_white
 from greycard.colorimetry.photo import Photo
 
 SIDE = 64
-_KEPT_BLACK = 1e-6  # Not zero, which marks a hole.
+_KEPT_BLACK = 1e-30  # Not zero, which marks a hole.
 
 
 @lru_cache(maxsize=32)

@@ -14,9 +14,7 @@ from greycard.inference.belief import Basis, Belief
 from greycard.inference.classic import CLASSIC_METHODS
 from greycard.inference.decision import decide
 from greycard.inference.estimate import Estimate
-from greycard.inference.evidence.blank import shows_nothing
-from greycard.inference.evidence.gaussian import gaussian_posterior
-from greycard.inference.evidence.scene import scene_posterior, scene_prior
+from greycard.inference.evidence.scene import Scene
 from greycard.inference.thumbnail import thumbnail
 from greycard.notes import Note, Topic, merged
 from greycard.workflows.inputs import mask_for
@@ -25,17 +23,9 @@ from greycard.workflows.options import Options
 
 def believe(photo: Photo, options: Options) -> Belief:
     """Gather all the evidence that one photo holds of its light."""
-    belief = Belief(scene_prior(photo.space), photo.space, Basis.NO_COLOUR, notes=photo.notes, as_shot=photo.as_shot)
-    if photo.monochrome:
-        return belief
-    mask = mask_for(photo, options)
-    scene = gaussian_posterior if options.method == "gaussian" else scene_posterior
-    linear = thumbnail(photo, mask)
-    if shows_nothing(linear, photo.space):
-        belief = replace(belief, basis=Basis.NOTHING)
-    else:
-        belief = replace(belief, posterior=scene(linear, photo.space), basis=Basis.PICTURE)
-    if options.faces or options.regions:
+    scene = Scene(photo, mask_for(photo, options), gaussian=options.method == "gaussian")
+    belief = scene.belief()
+    if belief.basis is not Basis.NO_COLOUR and (options.faces or options.regions):
         from greycard.inference.evidence.known import add_known_objects
 
         belief = add_known_objects(
@@ -43,9 +33,9 @@ def believe(photo: Photo, options: Options) -> Belief:
             photo,
             faces=options.faces,
             regions=options.regions,
-            mask=mask,
+            mask=scene.mask,
             face_model=options.face_model,
-            scene=scene,
+            scene=lambda linear, space, hidden: belief.posterior if space.rendered else scene.without(hidden),
         )
     return belief.add(*options.evidence)
 
@@ -93,6 +83,5 @@ def given_light(photo: Photo, light: Estimate | np.ndarray) -> Estimate:
 
 def correction_for(light: Estimate, options: Options) -> Correction:
     """Return the correction that removes `light`, in its space, to the user's taste."""
-    warmth_mired = 0 if light.basis is Basis.NO_COLOUR else options.warmth_mired
-    white = adjusted_white(light.removed, light.space, options.strength, warmth_mired, light.as_shot)
+    white = adjusted_white(light.removed, light.space, options.strength, options.warmth_mired, light.as_shot)
     return Correction(white, light.space)

@@ -14,7 +14,6 @@ from greycard.inference.belief import Basis, Belief, Box
 from greycard.inference.evidence.areas import Area, Colour, areas_of, colour_of
 from greycard.inference.evidence.faces import find_faces, has_colour
 from greycard.inference.evidence.objects import GreyEvidence, ObjectEvidence, SkyEvidence
-from greycard.inference.evidence.scene import scene_posterior
 from greycard.inference.posterior import Grid, Posterior, Table
 from greycard.inference.thumbnail import thumbnail
 from greycard.notes import Note, Topic, merged
@@ -90,7 +89,7 @@ def add_known_objects(
     regions: Mapping[Any, Any],
     mask: np.ndarray | None,
     face_model: str | PathLike[str] | None,
-    scene: Scene = scene_posterior,
+    scene: Scene,
 ) -> Belief:
     """Return the belief given the known objects too.
 

@@ -1,0 +1,117 @@
+"""Choosing the decision's settings on held-out photos, through the package's own code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from benchmarks.colour_difference import delta_e
+from greycard.colorimetry.chroma import white_from_uv
+from greycard.colorimetry.correction import Correction
+from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.spaces import SRGB
+from greycard.inference.decision import share_to_remove, visible_risks
+from greycard.inference.explanations import Verdict, verdict_chances
+from greycard.inference.posterior import RENDERED_GRID, log_gaussians
+from greycard.workflows.options import Options
+from greycard.workflows.pipeline import believe
+from training.rendered.casts import cast_between, with_casts
+from training.rendered.colour import REFERENCE_FROM_SRGB, decoded, mixed, tensor
+from training.rendered.examples import SOURCES, Batch, Picture
+from training.rendered.fit import light_losses
+from training.rendered.network import Reading, RenderedNetwork
+
+# How far photos that should stay may move on average, in ΔE2000. Within that, as many casts as possible are removed.
+_ALLOWED_MOVE = {Verdict.RIGHT: 0.45, Verdict.MOOD: 0.6, Verdict.MADE: 0.35}
+_SPOILT = 4.0
+_SPOILT_CAUGHT, _RIGHT_FLAGGED_FOR_CASTS = 0.9, 0.03
+_PRIOR_BLUR_UV = 0.15
+
+
+def _linear(srgb: torch.Tensor) -> torch.Tensor:
+    return mixed(REFERENCE_FROM_SRGB, decoded(srgb)).relu()
+
+
+def log_prior(pictures: Sequence[Picture], maps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return a smooth density on the grid of the casts of every kind."""
+    right = tensor(np.array([each.srgb[:128:8, :128:8] for each in pictures]) / 255).permute(0, 3, 1, 2).contiguous()
+    casts = cast_between(_linear(right), _linear(with_casts(right, maps, rng))).numpy().astype(np.float64)
+    blur = np.tile(_PRIOR_BLUR_UV**2 * np.eye(2), (len(casts), 1, 1))
+    density = np.exp(log_gaussians(RENDERED_GRID.nodes.reshape(-1, 2), casts, blur)).mean(axis=0)
+    return np.log(density / density.max() + 1e-3).reshape(RENDERED_GRID.size, -1).astype(np.float32)
+
+
+@torch.no_grad()
+def widen(network: RenderedNetwork, checks: Sequence[Batch]) -> None:
+    """Scale the network's doubt, which it learned on photos that it knows, to fit photos that it does not."""
+    reading = Reading(*map(torch.cat, zip(*(network(each.colour, each.brightness) for each in checks), strict=True)))
+    lights, weights = torch.cat([each.light_uv for each in checks]), torch.cat([each.light_weight for each in checks])
+
+    def surprise(factor: float) -> float:
+        return float(
+            light_losses(reading._replace(covariances_uv=factor**2 * reading.covariances_uv), lights)[0] @ weights
+        )
+
+    network.widening *= min(np.linspace(0.8, 2, 49), key=surprise)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A held-out picture: its label, the chance of each verdict, its light, and how far removing that moves it."""
+
+    verdict: Verdict
+    chances: np.ndarray
+    light_uv: np.ndarray
+    support: tuple[np.ndarray, np.ndarray]
+    move: float
+
+
+def trial_of(srgb: np.ndarray, verdict: Verdict) -> Trial | None:
+    belief = believe(Photo(srgb, SRGB), Options(faces=False))
+    if belief.content is None:
+        return None
+    support, light_uv = belief.posterior.support, belief.posterior.median_uv
+    small = np.ascontiguousarray(srgb[::6, ::6])
+    move = delta_e(small, Correction(white_from_uv(light_uv, SRGB), SRGB).apply(small))
+    return Trial(verdict, verdict_chances(belief.content, *support), light_uv, support, move)
+
+
+def trials_of(pictures: dict[str, list[Picture]]) -> list[Trial]:
+    sources = (name for name in pictures if name not in ("measured", "chart"))
+    trials = (trial_of(each.srgb, SOURCES[name].verdict) for name in sources for each in pictures[name])
+    return [each for each in trials if each is not None]
+
+
+def choose_settings(trials: Sequence[Trial]) -> dict[str, np.ndarray]:
+    """Return the costs of acting against each verdict, and the risks past which a result needs review."""
+    verdicts, chances, moves = (np.array([getattr(t, name) for t in trials]) for name in ("verdict", "chances", "move"))
+    costs = np.full(len(Verdict), 0.3)
+    costs[Verdict.CAST] = 1
+
+    def moved() -> np.ndarray:
+        return share_to_remove(chances, costs) * moves
+
+    while over := [each for each, limit in _ALLOWED_MOVE.items() if moved()[verdicts == each].mean() > limit]:
+        costs[over] *= 1.05
+    shares = share_to_remove(chances, costs)
+    spoiling, leaving = np.transpose(
+        [
+            visible_risks(each.chances[Verdict.CAST], share * each.light_uv, *each.support)
+            for each, share in zip(trials, shares, strict=True)
+        ]
+    )
+    spoilt = (verdicts != Verdict.CAST) & (moved() > _SPOILT) & (spoiling > 0)
+    limits = (
+        np.quantile(spoiling[spoilt], 1 - _SPOILT_CAUGHT) if spoilt.any() else 0.5,
+        np.quantile(leaving[verdicts != Verdict.CAST], 1 - _RIGHT_FLAGGED_FOR_CASTS),
+    )
+    flagged = (spoiling > limits[0]) | (leaving > limits[1])
+    for each in Verdict:
+        own = verdicts == each
+        print(
+            f"{own.sum()} held out as {each.name.lower()}: {shares[own].mean():.0%} of the colour removed, "
+            f"moved {moved()[own].mean():.2f} of {moves[own].mean():.2f}, {flagged[own].mean():.0%} flagged, "
+            f"{(spoilt & ~flagged)[own].sum()} spoilt with no flag"
+        )
+    return {"costs": costs, "risk_limits": np.array(limits)}
