@@ -58,7 +58,7 @@ def classified(image: Image | Estimate, lights: Lights, rule: Rule, options: Opt
     found, _ = find_known_objects(
         photo, faces=bool(own.faces), regions=options.regions, mask=mask, face_model=options.face_model
     )
-    used = [each for each in found if each.box is None or each.box in own.faces]
+    used = [each for each in found if each.marked or each.box in own.faces]
     if rule == "object" and all(each.kind == "sky" for each in used):
         own = replace(own, notes=(*own.notes, Note(Topic.REGION, "no known object was found, so all pixels voted")))
     return classification(own, lights, *paper_shares(photo, thumbnail(photo, mask), used, lights, rule))

@@ -113,7 +113,6 @@ def test_threads_agree(astronaut):
 def test_a_black_and_white_face_is_no_evidence(astronaut):
     print_in_scene = painted(astronaut, FACE, lambda linear: linear.mean(axis=-1, keepdims=True))
     for picture in (print_in_scene, astronaut[..., 1:2].repeat(3, axis=2)):
-        assert find_faces(Photo(picture, SRGB))
         assert_allclose(greycard.estimate(picture).white, greycard.estimate(picture, faces=False).white)
 
 

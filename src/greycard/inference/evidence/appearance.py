@@ -1,7 +1,8 @@
 """How an object's spectra look to a camera: its log chroma, given the light's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,18 +10,37 @@ from greycard import data
 from greycard.colorimetry.chroma import as_white, uv_from_rgb
 from greycard.colorimetry.spaces import D65_XYZ, REFERENCE_FROM_XYZ, Space
 from greycard.spectral import builtin
-from greycard.spectral.objects import WAVELENGTHS_NM, ObjectPrior
+from greycard.spectral.objects import WAVELENGTHS_NM, ObjectPrior, builtin_prior
 from greycard.spectral.spectra import Spectra
 
 _FAMILY_SHARES = {"daylight": 0.5, "incandescent": 0.15, "fluorescent": 0.2, "led": 0.15}
 _LIGHTS_PER_FAMILY = 16
 # A wrong camera matrix also moves a light off the locus, so distance from it says little of the lamp.
 _SLOPE_RIDGE = 0.1**2
-# What a spectrophotometer does not see: gloss, light from nearby surfaces, and a second light.
-_IN_PHOTO_SD = 0.02
-_IN_PHOTO_SATURATION_SD = 0.1
 # Without sensitivities only this much of a space matters, so photos share one cached fit.
 _KINDS_OF_SPACE = {rendered: Space("any", None, rendered=rendered) for rendered in (False, True)}
+
+
+class Distortion(NamedTuple):
+    """What a photo does to an object's log chroma, beyond what a spectrophotometer would predict.
+
+    Even sensor data has gloss, light from nearby surfaces and a second light; the defaults allow for those.
+
+    Attributes:
+        gain: The factor on saturation.
+        turn: The change of hue, in radians.
+        gain_sd: How much the gain varies from photo to photo.
+        sd: The error in any direction.
+        gain_by_level: How the log of the gain follows the object's level, as a tone curve pales what is bright.
+        spread_by_level: How the log of the whole spread does.
+    """
+
+    gain: float = 1.0
+    turn: float = 0.0
+    gain_sd: float = 0.1
+    sd: float = 0.02
+    gain_by_level: float = 0.0
+    spread_by_level: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +52,27 @@ class Appearance:
         offsets: (groups, 2).
         slope: (2, 2) how the offsets follow the spectra that lights of each colour tend to have.
         covariances: (groups, 2, 2).
+        distortion: What the offsets and covariances include, for an object of middling level.
     """
 
     shares: np.ndarray
     offsets: np.ndarray
     slope: np.ndarray
     covariances: np.ndarray
+    distortion: Distortion = Distortion()  # noqa: RUF009
+
+    def distorted(self, by: Distortion) -> "Appearance":
+        cosine, sine = np.cos(by.turn), np.sin(by.turn)
+        turn = np.array([[cosine, -sine], [sine, cosine]])
+        turned = self.offsets @ turn.T
+        saturation = by.gain_sd**2 * turned[:, :, None] * turned[:, None]
+        covariances = by.gain**2 * turn @ self.covariances @ turn.T + saturation + by.sd**2 * np.eye(2)
+        return replace(self, offsets=by.gain * turned, covariances=covariances, distortion=by)
+
+    def at_levels(self, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the (objects, groups, 2) offsets and (objects, groups, 2, 2) covariances at (objects,) levels."""
+        gains, spreads = (np.exp(rate * levels)[:, None, None] for rate in self.distortion[-2:])
+        return gains * self.offsets, spreads[..., None] ** 2 * self.covariances
 
 
 def sensitivities_of(space: Space) -> np.ndarray:
@@ -70,16 +105,28 @@ def _common_lights() -> tuple[np.ndarray, np.ndarray]:
 def appearance(prior: ObjectPrior, space: Space, light: np.ndarray | None = None) -> Appearance:
     """Return how a reflecting object looks in `space`, under a (bands,) light or under any common one."""
     if light is not None:
-        return _fitted(prior, space, light[None], np.ones(1))
+        return measured_appearance(prior, space, light).distorted(_distortion(prior, space))
     return _under_common_lights(prior, space if space.sensitivities is not None else _KINDS_OF_SPACE[space.rendered])
 
 
 @lru_cache(maxsize=32)
 def _under_common_lights(prior: ObjectPrior, space: Space) -> Appearance:
-    return _fitted(prior, space, *_common_lights())
+    return measured_appearance(prior, space).distorted(_distortion(prior, space))
 
 
-def _fitted(prior: ObjectPrior, space: Space, lights: np.ndarray, shares: np.ndarray) -> Appearance:
+def _distortion(prior: ObjectPrior, space: Space) -> Distortion:
+    """Rendered skin was measured in real photos. Other objects follow simulated tone curves."""
+    if not space.rendered:
+        return Distortion()
+    if prior is builtin_prior("skin"):
+        return Distortion(*data.load("skin")["distortion"].tolist())
+    gain, gain_sd = data.load("objects")["tone-curve-gain"].tolist()
+    return Distortion(gain, gain_sd=np.hypot(gain_sd, Distortion().gain_sd))
+
+
+def measured_appearance(prior: ObjectPrior, space: Space, light: np.ndarray | None = None) -> Appearance:
+    """Return the appearance that the spectra alone predict."""
+    lights, shares = _common_lights() if light is None else (light[None], np.ones(1))
     sensitivities, tables = sensitivities_of(space), data.load("objects")
     light_uv = chroma_of(lights, sensitivities)
     responses = prior.samples @ (lights[:, None] * sensitivities).mT[:, None]  # (lights, groups, samples, 3)
@@ -94,7 +141,4 @@ def _fitted(prior: ObjectPrior, space: Space, lights: np.ndarray, shares: np.nda
     covariances = np.einsum("l,lgsi,lgsj->gij", shares, residuals, residuals) / offsets.shape[2]
     if space.sensitivities is None:
         covariances += tables["camera-covariance"]
-    gain, gain_sd = tables["tone-curve-gain"] if space.rendered else (1.0, 0.0)
-    saturation = (gain_sd**2 + _IN_PHOTO_SATURATION_SD**2) * means[:, :, None] * means[:, None]
-    covariances = gain**2 * covariances + saturation + _IN_PHOTO_SD**2 * np.eye(2)
-    return Appearance(prior.shares, gain * means, slope, covariances)
+    return Appearance(prior.shares, means, slope, covariances)

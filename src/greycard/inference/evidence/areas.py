@@ -1,5 +1,6 @@
 """Parts of a photo, and their colour."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,9 +14,7 @@ from greycard.inference.thumbnail import SIDE, thumbnail
 
 CELL_CENTRES = (np.arange(SIDE) + 0.5) / SIDE
 
-_BOX_STEPS = 48
 _MOST_POINTS = SIDE * SIDE
-_MOST_INDEPENDENT_PIXELS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,18 +63,21 @@ def area_of_mask(mask: np.ndarray) -> Area:
     return Area(points, cells, (height, width))
 
 
-def areas_of(where: Any, size: tuple[int, int], name: str) -> list[Area]:
-    """Return the areas of a mask, a box (x, y, width, height), True for the whole picture, or a list of these."""
+def areas_of(where: Any, size: tuple[int, int], name: str, steps: int = 48) -> list[Area]:
+    """Return the areas of a mask, a box (x, y, width, height), True for the whole picture, or a list of these.
+
+    A box has at most `steps` points to a side.
+    """
     if where is True:
         where = (0, 0, size[1], size[0])
     if isinstance(where, list | tuple) and not all(np.isscalar(each) and each is not True for each in where):
         is_nested_mask = len(where) == size[0] and all(np.shape(row) == size[1:] for row in where)
         if not is_nested_mask:
-            return [area for each in where for area in areas_of(each, size, name)]
+            return [area for each in where for area in areas_of(each, size, name, steps)]
     if not isinstance(where, Area):
         values = np.asarray(where)
         if values.shape == (4,) and values.dtype.kind in "iuf":
-            return [_area_of_box(values.astype(np.float64), size, name)]
+            return [_area_of_box(values.astype(np.float64), size, name, steps)]
         if values.shape == (0,):
             return []
         if values.ndim != 2 or values.dtype.kind not in "biuf":
@@ -86,14 +88,14 @@ def areas_of(where: Any, size: tuple[int, int], name: str) -> list[Area]:
     return [where]
 
 
-def _area_of_box(box: np.ndarray, size: tuple[int, int], name: str) -> Area:
+def _area_of_box(box: np.ndarray, size: tuple[int, int], name: str, steps: int) -> Area:
     left, top, width, height = box_in(box, size) if np.isfinite(box).all() else (0,) * 4
     if width <= 0 or height <= 0:
         raise GreycardError(
             f"the {name} box ({', '.join(f'{value:g}' for value in box)}) holds no pixel of the {size[1]}x{size[0]} "
             "image; a box is x, y, width and height, in pixels"
         )
-    x, y = ((np.arange(min(side, _BOX_STEPS)) + 0.5) * side / min(side, _BOX_STEPS) for side in (width, height))
+    x, y = ((np.arange(min(side, steps)) + 0.5) * side / min(side, steps) for side in (width, height))
     points = np.stack(np.meshgrid((left + x) / size[1], (top + y) / size[0]), axis=-1)
     rows, columns = CELL_CENTRES * size[0] - top, CELL_CENTRES * size[1] - left
     return Area(points.reshape(-1, 2), np.outer((rows >= 0) & (rows < height), (columns >= 0) & (columns < width)))
@@ -101,19 +103,26 @@ def _area_of_box(box: np.ndarray, size: tuple[int, int], name: str) -> Area:
 
 @dataclass(frozen=True, eq=False)
 class Colour:
-    """An area's (2,) reference log chroma, how far its pixels typically lie from that, and its standard error."""
+    """An area's colour.
+
+    Attributes:
+        uv: (2,) reference log chroma.
+        spread: How far its pixels typically lie from that.
+        level: Where it lies on the tone curve: from -0.25 in shadow to 0.35 near white, and 0 if there is no white.
+    """
 
     uv: np.ndarray
     spread: float
-    error: float
+    level: float
 
 
 def usable_pixels(photo: Photo, area: Area) -> np.ndarray:
     """Return the (N, 3) linear RGB at those of the area's points that are not clipped, black or transparent."""
     stored = area.values_in(photo.pixels)
-    sheet = np.zeros((_MOST_POINTS, stored.shape[1]), stored.dtype)
-    sheet[: len(stored)] = stored  # As a picture of a thumbnail's size, so that the same rules pick the pixels.
-    linear = thumbnail(Photo(sheet.reshape(SIDE, SIDE, -1), photo.space)).reshape(-1, 3)[: len(stored)]
+    side = math.isqrt(len(stored)) + 1
+    sheet = np.zeros((side * side, stored.shape[1]), stored.dtype)
+    sheet[: len(stored)] = stored  # As a picture that is its own thumbnail, so that the same rules pick the pixels.
+    linear = thumbnail(Photo(sheet.reshape(side, side, -1), photo.space), side=side).reshape(-1, 3)
     return linear[linear.any(axis=1)].astype(np.float64)
 
 
@@ -132,5 +141,6 @@ def colour_of(photo: Photo, area: Area, least_usable: float) -> Colour | None:
     chroma = uv_from_white(linear, photo.space)
     distances = np.hypot(*(chroma - _middle(chroma)).T)
     spread = float(_middle(distances))
-    uv = uv_from_white(linear[distances <= 2 * spread].sum(axis=0), photo.space)
-    return Colour(uv, spread, spread / np.sqrt(min(len(linear), _MOST_INDEPENDENT_PIXELS)))
+    mean = linear[distances <= 2 * spread].mean(axis=0)
+    level = np.clip(np.sqrt(mean.clip(0).mean()) - 0.5, -0.25, 0.35) if photo.space.clips(photo.pixels.dtype) else 0
+    return Colour(uv_from_white(mean, photo.space), spread, float(level))

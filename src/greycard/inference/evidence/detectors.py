@@ -1,154 +1,93 @@
-"""Finding faces in a small picture: OpenCV's bundled cascade, or a YuNet file that the user gives."""
+"""Finding faces and bare skin with the network that training/faces fits."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
-from greycard.errors import FileError, GreycardError
+from greycard.colorimetry.photo import Photo
+from greycard.inference.evidence.preview import preview, preview_size
+from greycard.inference.networks import run_network
 
 MOST_FACES = 40
+STRIDE, TYPICAL_HEIGHT = 8, 32  # The network's cell, and the height to which its sizes refer, in its pixels.
 
-_CASCADE = "haarcascade_frontalface_alt2.xml"
-_WINDOW = 20
-_SCALE_STEP = 1.2
-_MOST_CANDIDATES = 56
-_CLOSE_FACE, _CLOSE_SIDE = 44, 72  # A candidate's size in its close-up, and the close-up's.
-_CLOSE_STEP = 1.1
-_LEAST_VOTES = 12
-_TILTS_DEG = (0, 20, -20)
-_TILTED_FROM_SCALE = 2.4  # Only large faces are sought tilted, as their levels of the pyramid cost little.
-_EYES_IN_WINDOW = np.array([[0.31, 0.39], [0.69, 0.39]])
-_YUNET_LEAST_SCORE = 0.85
-_YUNET_MOST_BYTES = 50_000_000
+_SEARCH_ROWS = 160  # A face a tenth as high as the picture is then two cells high.
+_WIDEST = 3
+_CLOSE_SIDE, CLOSE_HEIGHT = 64, 30
+_LEAST_CANDIDATE, _LEAST_FACE, _SURE = -1.5, 0.0, 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class SkinMap:
+    """The (rows, columns) log-odds of skin over a part of the photo that has a (2,) corner and size, x first."""
+
+    log_odds: np.ndarray
+    corner: np.ndarray
+    size: np.ndarray
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        """Return the log-odds at (N, 2) points."""
+        shape = np.array(self.log_odds.shape[::-1])
+        columns, rows = np.clip((points - self.corner) / self.size * shape, 0, shape - 1).astype(np.intp).T
+        return self.log_odds[rows, columns]
 
 
 @dataclass(frozen=True, eq=False)
 class Face:
-    """A (4,) box, x, y, width and height, and the (2, 2) x and y of the left and right eye, in pixels."""
+    """A face's (2,) centre and size, and its (2, 2) left and right eye: x and y, in the pixels of `Photo.pixels`."""
 
-    box: np.ndarray
+    centre: np.ndarray
+    size: np.ndarray
     eyes: np.ndarray
+    score: float
+    skin: SkinMap | None = None
+
+    def covers(self, other: "Face") -> bool:
+        return bool((np.abs(self.centre - other.centre) < np.maximum(self.size, other.size) / 2).all())
 
 
-_idle: dict[object, list[Any]] = {}
+def distinct(faces: list[Face]) -> list[Face]:
+    """Keep the likeliest of the faces in each place, the likeliest first."""
+    kept: list[Face] = []
+    for face in sorted(faces, key=lambda face: -face.score):
+        if len(kept) < MOST_FACES and not any(other.covers(face) for other in kept):
+            kept.append(face)
+    return kept
 
 
-@contextmanager
-def _borrowed(key: object, load: Callable[[], Any]) -> Iterator[Any]:
-    """Lend a detector to one thread at a time: they keep state, and take too long to load for each photo."""
-    idle = _idle.setdefault(key, [])
-    try:
-        detector = idle.pop()
-    except IndexError:
-        detector = load()
-    yield detector
-    idle.append(detector)
+def network_faces(photo: Photo) -> tuple[list[Face], SkinMap]:
+    """Search a small view of the whole photo, then look closely at whatever may be a face."""
+    height, width = photo.pixels.shape[:2]
+    size = preview_size(photo, _SEARCH_ROWS**2 * np.clip(width / height, 1, _WIDEST))
+    candidates, skin = _look(photo, np.zeros(2), (width, height) / size, size)
+    faces = [face if face.score > _SURE else _looked_at_closely(photo, face) for face in candidates]
+    return distinct([face for face in faces if face and face.score > _LEAST_FACE]), skin
 
 
-def _load_cascade() -> Any:
-    path = os.path.join(cv2.data.haarcascades, _CASCADE)  # type: ignore[attr-defined]
-    if not (hasattr(cv2, "CascadeClassifier") and os.path.exists(path)):
-        raise GreycardError(
-            "this OpenCV has no face cascade: run pip install --force-reinstall opencv-contrib-python-headless, "
-            "or pass faces=False (--no-faces)"
-        )
-    return cv2.CascadeClassifier(path)
+def _looked_at_closely(photo: Photo, candidate: Face) -> Face | None:
+    zoom, size = np.full(2, candidate.size[1] / CLOSE_HEIGHT), np.full(2, _CLOSE_SIDE)
+    faces, _ = _look(photo, candidate.centre - zoom * size / 2, zoom, size)
+    return next((replace(f, score=(f.score + candidate.score) / 2) for f in faces if f.covers(candidate)), None)
 
 
-def cascade_faces(grey: np.ndarray, search_size: tuple[int, int]) -> list[Face]:
-    """Find faces in an (H, W) uint8 picture: a sparse search at (width, height), then a close look at each hit."""
-    faces: list[Face] = []
-    with _borrowed(_CASCADE, _load_cascade) as cascade:
-        for centre, size in _candidates(cascade, grey, search_size):
-            if any(np.abs(face.box[:2] + face.box[2:] / 2 - centre).max() < face.box[2] / 2 for face in faces):
-                continue
-            if (face := _confirmed(cascade, grey, centre, size)) is not None:
-                faces.append(face)
-            if len(faces) == MOST_FACES:
-                break
-    return faces
+def _look(photo: Photo, corner: np.ndarray, zoom: np.ndarray, size: np.ndarray) -> tuple[list[Face], SkinMap]:
+    """Run the network on one view.
 
-
-def _candidates(cascade: Any, grey: np.ndarray, search_size: tuple[int, int]) -> list[tuple[np.ndarray, float]]:
-    """Return the (2,) centre and the size of each place that the cascade accepts, the likeliest first."""
-    # The pyramid is made here because OpenCV's own tries four times as many windows at its upper levels.
-    search = cv2.resize(grey, search_size, interpolation=cv2.INTER_AREA)
-    search = cv2.createCLAHE(2.0, (4, 4)).apply(search)
-    hits, scale = [], 1.0
-    while min(search_size) / scale >= _WINDOW - 6:
-        size = round(search_size[0] / scale), round(search_size[1] / scale)
-        level = cv2.resize(search, size, interpolation=cv2.INTER_LINEAR if scale < 2 else cv2.INTER_AREA)
-        margin = 4 if min(size) < 3 * _WINDOW else 0  # A large face may be cut by the frame.
-        level = cv2.copyMakeBorder(level, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-        zoom = grey.shape[0] / size[1]
-        for turned, back in _tilts(level, _TILTS_DEG if scale > _TILTED_FROM_SCALE else _TILTS_DEG[:1]):
-            for x, y, _, _ in cascade.detectMultiScale(turned, 2.0, 0, maxSize=(_WINDOW, _WINDOW)):
-                hits.append(np.append(back @ [x + _WINDOW / 2, y + _WINDOW / 2, 1] - margin, _WINDOW) * zoom)
-        scale *= _SCALE_STEP
-    groups, rest = [], np.reshape(hits, (-1, 3))
-    while len(rest):
-        near = np.abs(rest - rest[-1]).max(axis=1) < 0.4 * rest[-1, 2]
-        groups.append(rest[near])
-        rest = rest[~near]
-    groups.sort(key=len, reverse=True)
-    return [(group[:, :2].mean(axis=0), group[:, 2].mean()) for group in groups[:_MOST_CANDIDATES]]
-
-
-def _tilts(grey: np.ndarray, angles_deg: tuple[int, ...]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield the picture turned by each angle, with the (2, 3) map from its pixels back to the upright ones."""
-    size = grey.shape[::-1]
-    for angle_deg in angles_deg:
-        back = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), angle_deg, 1)
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        yield (
-            cv2.warpAffine(grey, back, size, flags=flags, borderMode=cv2.BORDER_REPLICATE) if angle_deg else grey,
-            back,
-        )
-
-
-def _confirmed(cascade: Any, grey: np.ndarray, centre: np.ndarray, size: float) -> Face | None:
-    """Search a close-up densely, upright and then tilted. A real face is accepted by many nearby windows."""
-    side = round(size * _CLOSE_SIDE / _CLOSE_FACE)
-    patch = cv2.getRectSubPix(grey, (side, side), tuple(centre - 0.5))
-    close = cv2.resize(
-        patch, (_CLOSE_SIDE, _CLOSE_SIDE), interpolation=cv2.INTER_AREA if side > _CLOSE_SIDE else cv2.INTER_LINEAR
-    )
-    close = cv2.equalizeHist(close)  # The cascade passes over windows of low contrast, such as a dark face's.
-    for turned, back in _tilts(close, _TILTS_DEG):
-        boxes, votes = cascade.detectMultiScale2(turned, _CLOSE_STEP, _LEAST_VOTES, minSize=(33, 33), maxSize=(60, 60))
-        if len(boxes):
-            x, y, width, _ = boxes[np.argmax(votes)]
-            points = np.vstack([[0.5, 0.5], _EYES_IN_WINDOW]) * width + (x, y)
-            zoom = side / _CLOSE_SIDE
-            points = (points @ back[:, :2].T + back[:, 2] - _CLOSE_SIDE / 2) * zoom + centre
-            return Face(np.array([*(points[0] - width * zoom / 2), width * zoom, width * zoom]), points[1:])
-    return None
-
-
-def yunet_faces(rgb: np.ndarray, model: str | os.PathLike[str]) -> list[Face]:
-    """Find faces in an (H, W, 3) uint8 picture with a YuNet .onnx file."""
-    try:
-        status = os.stat(model)
-        if status.st_size > _YUNET_MOST_BYTES:
-            raise FileError(model, "is too large to be a YuNet face model")
-        with _borrowed((os.fspath(model), status.st_mtime_ns), lambda: _load_yunet(model)) as detector:
-            detector.setInputSize(rgb.shape[1::-1])
-            _, rows = detector.detect(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
-    except OSError as error:
-        raise FileError(model, error.strerror or str(error)) from error
-    except cv2.error as error:
-        raise FileError(model, "is not a YuNet face model, such as face_detection_yunet_2023mar.onnx") from error
-    return [] if rows is None else [Face(row[:4], row[4:8].reshape(2, 2)) for row in rows[:MOST_FACES]]
-
-
-def _load_yunet(model: str | os.PathLike[str]) -> Any:
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # It warns of its own default settings.
-    try:
-        return cv2.FaceDetectorYN.create(os.fspath(model), "", (320, 320), _YUNET_LEAST_SCORE)
-    finally:
-        cv2.utils.logging.setLogLevel(level)
+    A cell's shape terms are its way to the face's centre, the logs of the face's width and height, and the way on to
+    each eye. Ways are in heights of the face.
+    """
+    view = preview(photo, corner, zoom, size)
+    (scores,), (shapes,), (log_odds,) = run_network("faces", pictures=view[None])
+    skin, faces = SkinMap(log_odds, corner, zoom * size), []
+    rows, columns = np.nonzero(scores > _LEAST_CANDIDATE)
+    scores, terms = scores[rows, columns], shapes[:, rows, columns].T
+    sizes = TYPICAL_HEIGHT * np.exp(terms[:, 2:4])
+    centres = STRIDE * (np.column_stack([columns, rows]) + 0.5) + terms[:, :2] * sizes[:, 1:]
+    guesses = np.hstack([centres, sizes, np.tile(centres, 2) + terms[:, 4:] * sizes[:, 1:]]).reshape(-1, 4, 2) * zoom
+    while len(scores) and len(faces) < MOST_FACES:  # The cells that point to one face vote on its shape.
+        best = scores.argmax()
+        same = (np.abs(guesses[:, 0] - guesses[best, 0]) <= guesses[best, 1] / 2).all(axis=1)
+        voted = np.average(guesses[same], axis=0, weights=np.exp(scores[same] - scores[best]))
+        faces.append(Face(corner + voted[0], voted[1], corner + voted[2:], float(scores[best]), skin))
+        scores, guesses = scores[~same], guesses[~same]
+    return faces, skin

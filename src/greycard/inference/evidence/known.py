@@ -12,9 +12,10 @@ from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 from greycard.inference.belief import Basis, Belief, Box
 from greycard.inference.evidence.areas import Area, Colour, areas_of, colour_of
-from greycard.inference.evidence.faces import find_faces, has_colour
-from greycard.inference.evidence.objects import GreyEvidence, ObjectEvidence, SkyEvidence
-from greycard.inference.posterior import Grid, Posterior, Table
+from greycard.inference.evidence.faces import find_skin, has_colour
+from greycard.inference.evidence.grey import measured_light
+from greycard.inference.evidence.objects import ObjectEvidence, SkyEvidence
+from greycard.inference.posterior import Posterior
 from greycard.inference.thumbnail import thumbnail
 from greycard.notes import Note, Topic, merged
 from greycard.spectral.objects import KINDS, ObjectPrior
@@ -24,8 +25,6 @@ Scene = Callable[[np.ndarray, Space, np.ndarray], Posterior]
 
 # The scene's evidence was learned from these, and uses their pixels well. A mark adds only the name, and counts less.
 _SCENERY, _SCENERY_WEIGHT = ("foliage", "sky", "fields", "city"), 0.5
-_GREY_CARD_SD = 0.005  # How far from neutral a good card is.
-_UNEVEN_GREY = 0.08
 # The share of an area that must be usable. What is left of a clipped card is mostly its rim.
 _LEAST_USABLE_GREY, _LEAST_USABLE = 0.5, 0.25
 _LEAST_FACE_IN_MASK = 0.5
@@ -34,12 +33,13 @@ _LEAST_CHANCE_OF_SKIN = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """One known object in a photo; `box` is set for a face that was found automatically."""
+    """One known object in a photo, which the user `marked` or else is skin that was found. A face has a `box`."""
 
     kind: Kind
     area: Area
     colour: Colour
     box: Box | None = None
+    marked: bool = True
 
 
 def kind_named(key: object) -> Kind:
@@ -60,7 +60,7 @@ def find_known_objects(
     mask: np.ndarray | None,
     face_model: str | PathLike[str] | None,
 ) -> tuple[list[Sighting], list[Note]]:
-    """Measure the marked regions and, unless skin or a grey card is among them, find faces. Also returns notes."""
+    """Measure the marked regions and, unless skin or a grey card is among them, find skin. Also returns notes."""
     sightings, notes = [], []
     for key, where in regions.items():
         kind = kind_named(key)
@@ -73,11 +73,12 @@ def find_known_objects(
                 cause = "clipped or black" if len(area.points) else "masked out" if len(marked.points) else "empty"
                 notes.append(Note(Topic.REGION, f"the {name} region is {cause}, so it was not used"))
     if faces and not any(each.kind in ("skin", "grey") for each in sightings):
-        for box, skin in find_faces(photo, face_model):
+        found, bare = find_skin(photo, face_model)
+        for box, skin in [(None, bare)] if bare else found:
             area = skin.within(mask)
             if len(area.points) > _LEAST_FACE_IN_MASK * len(skin.points) and has_colour(photo, box):
                 colour = colour_of(photo, area, _LEAST_USABLE)
-                sightings += [Sighting("skin", area, colour, box)] if colour else []
+                sightings += [Sighting("skin", area, colour, box, marked=False)] if colour else []
     return sightings, list(dict.fromkeys(notes))
 
 
@@ -97,34 +98,31 @@ def add_known_objects(
     """
     sightings, notes = find_known_objects(photo, faces=faces, regions=regions, mask=mask, face_model=face_model)
     posterior = belief.posterior
-    if cards := [each.colour for each in sightings if each.kind == "grey"]:
-        grey = _grey(cards)
-        if max(2 * grey.sd, *(card.spread for card in cards)) > _UNEVEN_GREY:
-            notes.append(Note(Topic.REGION, "the grey region is not of one colour: check that it holds only the card"))
-        measured = _posterior_of_card(grey, posterior.grid)
-        return replace(belief, posterior=measured, basis=Basis.MEASUREMENT, notes=merged(belief.notes, notes))
+    if cards := [(each.area, each.colour) for each in sightings if each.kind == "grey"]:
+        measured, remarks = measured_light(photo, cards, posterior.grid)
+        return replace(belief, posterior=measured, basis=Basis.MEASUREMENT, notes=merged(belief.notes, notes, remarks))
     fused = _fused(posterior, sightings, photo, mask, scene)
-    doubted = _doubted_faces(fused, sightings, photo)
-    if doubted:
+    doubted = _doubted_skin(fused, sightings, photo)
+    if any(each.box for each in doubted):
         notes.append(Note(Topic.REGION, "a face was left out, as its colour is not that of skin in this light"))
+    if doubted:
         sightings = [each for each in sightings if each not in doubted]
         fused = _fused(posterior, sightings, photo, mask, scene)
     basis, boxes = Basis.PICTURE if sightings else belief.basis, tuple(each.box for each in sightings if each.box)
     return replace(belief, posterior=fused, basis=basis, faces=boxes, notes=merged(belief.notes, notes))
 
 
-def _grey(cards: list[Colour]) -> GreyEvidence:
-    colours = np.array([card.uv for card in cards])
-    variance = _GREY_CARD_SD**2 + np.mean([card.error**2 for card in cards]) + colours.var(axis=0).mean()
-    return GreyEvidence(colours.mean(axis=0), float(np.sqrt(variance)))
+def evidence_of(sightings: list[Sighting], space: Space) -> ObjectEvidence | SkyEvidence:
+    """Return what sightings of one kind, other than grey, say of the light."""
+    kind, weight = sightings[0].kind, _SCENERY_WEIGHT if sightings[0].kind in _SCENERY else 1.0
+    if kind == "sky":
+        return SkyEvidence.seen(np.mean([each.colour.uv for each in sightings], axis=0), space, weight)
+    return _objects(sightings, space, weight)
 
 
-def _posterior_of_card(card: GreyEvidence, grid: Grid) -> Posterior:
-    """A card measures the light, so what was learned from other photos gives way, as does the grid's range."""
-    if (np.abs(card.uv - grid.nodes.mean(axis=(0, 1))) > grid.step * grid.size / 2 - 5 * card.sd - grid.step).any():
-        u, v = (card.uv - grid.step * grid.size / 2).tolist()
-        grid = replace(grid, origin_uv=(u, v))
-    return Posterior(Table(grid, np.zeros((grid.size, grid.size), np.float32)), (card,))
+def _objects(sightings: list[Sighting], space: Space, weight: float = 1.0) -> ObjectEvidence:
+    colours, levels = np.array([each.colour.uv for each in sightings]), [each.colour.level for each in sightings]
+    return ObjectEvidence(sightings[0].kind, colours, space, weight, levels=np.array(levels))
 
 
 def _fused(
@@ -136,21 +134,16 @@ def _fused(
     if hidden.any() and whole.evidence:  # A scene that showed nothing shows no more without the objects.
         fused = scene(thumbnail(photo, mask), photo.space, hidden)
     for kind in dict.fromkeys(each.kind for each in sightings):
-        colours = np.array([each.colour.uv for each in sightings if each.kind == kind])
-        weight = _SCENERY_WEIGHT if kind in _SCENERY else 1.0
-        if kind == "sky":
-            fused = fused.add(SkyEvidence.seen(colours.mean(axis=0), photo.space, weight))
-        else:
-            fused = fused.add(ObjectEvidence(kind, colours, photo.space, weight))
+        fused = fused.add(evidence_of([each for each in sightings if each.kind == kind], photo.space))
     return fused
 
 
-def _doubted_faces(fused: Posterior, sightings: list[Sighting], photo: Photo) -> list[Sighting]:
-    """Return the automatic faces that, all things considered, are not skin."""
-    faces = [each for each in sightings if each.box]
+def _doubted_skin(fused: Posterior, sightings: list[Sighting], photo: Photo) -> list[Sighting]:
+    """Return what was taken for skin and, all things considered, is not."""
+    faces = [each for each in sightings if not each.marked]
     if not faces:
         return []
     lights, probabilities = fused.support
-    skin, other = ObjectEvidence("skin", np.array([face.colour.uv for face in faces]), photo.space).densities(lights)
+    skin, other = _objects(faces, photo.space).densities(lights)
     chances = probabilities @ (skin / (skin + other))
     return [face for face, chance in zip(faces, chances, strict=True) if chance < _LEAST_CHANCE_OF_SKIN]

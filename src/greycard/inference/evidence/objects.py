@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from greycard import data
 from greycard.colorimetry.spaces import Space
 from greycard.inference.evidence.appearance import Appearance, appearance, chroma_of, sensitivities_of
-from greycard.inference.products import product
 from greycard.spectral.objects import ObjectPrior, builtin_prior
 
 _DEGREES_OF_FREEDOM = 8
@@ -15,8 +15,6 @@ _DEGREES_OF_FREEDOM = 8
 _OTHER_SHARES = np.array([0.02, 0.04])
 _OTHER_SDS = np.array([0.08, 0.35])
 _PAINT_DENSITY = 0.15  # Paint and coloured spotlights may have any colour. This bounds what one object can prove.
-# Objects in one photo share their errors (the lamp, the camera, the tone curve), and may be the same one twice.
-_SHARED_ERROR = 0.4
 # How far a light may lie from where the space puts it.
 _MATRIX_ERROR_SD, _NO_MATRIX_ERROR_SD, _RENDERED_ERROR_SD = 0.05, 0.15, 0.4
 _SKY_IN_PHOTO_SD = 0.08
@@ -29,7 +27,8 @@ def student_density(uv: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> 
     linear = np.einsum("kij,kj->ki", inverse, centres)
     terms = [1 + np.vecdot(linear, centres), *(-2 * linear.T), inverse[:, 0, 0], 2 * inverse[:, 0, 1], inverse[:, 1, 1]]
     u, v = uv.T
-    base = product(np.array(terms).T, np.array([np.ones_like(u), u, v, u * u, u * v, v * v])).T
+    # Not a matrix product, which would wake OpenBLAS's threads.
+    base = np.einsum("tk,tn->kn", np.array(terms), np.array([np.ones_like(u), u, v, u * u, u * v, v * v])).T
     return np.exp(np.log(base) * (-1 - _DEGREES_OF_FREEDOM / 2)) / (2 * np.pi * np.sqrt(np.linalg.det(scales)))
 
 
@@ -43,6 +42,7 @@ class ObjectEvidence:
         space: The photo's space.
         weight: The share of the evidence to count.
         light: (bands,) the light's spectrum, where it is taken as known.
+        levels: Each object's `Colour.level`, or one for all.
     """
 
     kind: str | ObjectPrior
@@ -50,6 +50,7 @@ class ObjectEvidence:
     space: Space
     weight: float = 1.0
     light: np.ndarray | None = None
+    levels: np.ndarray | float = 0.0
 
     def under(self, light: np.ndarray) -> "ObjectEvidence":
         return replace(self, light=light)
@@ -57,8 +58,9 @@ class ObjectEvidence:
     def densities(self, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the (N, objects) density of each colour at (N, 2) lights: if it is of this kind, and if it is not."""
         count, looks = len(self.colours), self._appearance
-        centres = (self.colours[:, None] - looks.offsets).reshape(-1, 2)
-        groups = student_density(uv + uv @ looks.slope, centres, np.tile(looks.covariances, (count, 1, 1)))
+        offsets, covariances = looks.at_levels(np.broadcast_to(self.levels, count))
+        centres = (self.colours[:, None] - offsets).reshape(-1, 2)
+        groups = student_density(uv + uv @ looks.slope, centres, covariances.reshape(-1, 2, 2))
         scales = np.tile(_OTHER_SDS[:, None, None] ** 2 * np.eye(2), (count, 1, 1))
         others = student_density(uv, self.colours.repeat(len(_OTHER_SDS), axis=0), scales)
         shares = (1 - _OTHER_SHARES.sum()) * looks.shares
@@ -68,7 +70,8 @@ class ObjectEvidence:
         )
 
     def __call__(self, uv: np.ndarray) -> np.ndarray:
-        weight = self.weight / (1 + _SHARED_ERROR * (len(self.colours) - 1))
+        # Objects in one photo share their errors: the lamp, the camera and the tone curve.
+        weight = self.weight / (1 + data.load("skin")["shared-error"] * (len(self.colours) - 1))
         return weight * np.log(np.add(*self.densities(uv.reshape(-1, 2)))).sum(axis=1).reshape(uv.shape[:-1])
 
     @cached_property
@@ -104,15 +107,3 @@ class SkyEvidence:
     def __call__(self, uv: np.ndarray) -> np.ndarray:
         density = student_density(uv.reshape(-1, 2), self.centres, self.scales) @ self.shares
         return self.weight * np.log(density + _SKY_NOT_THE_LIGHT).reshape(uv.shape[:-1])
-
-
-@dataclass(frozen=True, eq=False)
-class GreyEvidence:
-    """A grey surface has the light's colour: (2,) `uv`, give or take `sd`."""
-
-    uv: np.ndarray
-    sd: float
-
-    def __call__(self, uv: np.ndarray) -> np.ndarray:
-        offsets = (uv - self.uv) / self.sd
-        return -0.5 * np.vecdot(offsets, offsets)
