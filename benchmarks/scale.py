@@ -12,6 +12,7 @@ from skimage import data
 
 from benchmarks.harness import data_folder, print_table, process_peak_mb
 from greycard.colorimetry.correction import core_count
+from greycard.files.ledger import LEDGER_NAME
 
 SMALL, LARGE, FULL_SIZE = 2_000, 20_000, 16
 
@@ -51,6 +52,14 @@ def main() -> None:
             command = f"`estimate {' '.join(options)}`"
             rows.append([command, f"{time_a:.1f} s, {peak_a:.0f} MB", f"{time_b:.1f} s, {peak_b:.0f} MB", *growth])
         print_table(["Tiny JPEGs, no faces", f"{SMALL:,}", f"{LARGE:,}", "Time", "Memory"], rows)
+
+        rows = []
+        for count, folder in zip((SMALL, LARGE), folders, strict=True):
+            output = scratch / f"balanced {count}"
+            first_s, again_s = (_cost("balance", folder, "--no-faces", "-o", output)[0] for _ in range(2))
+            record_mb = sum(path.stat().st_size for path in output.rglob(LEDGER_NAME)) / 1e6
+            rows.append([f"{count:,}", f"{first_s:.1f} s", f"{again_s:.1f} s", f"{record_mb:.1f} MB"])
+        print_table(["Tiny JPEGs", "`balance`", "Again, with all done", "Record of outputs"], rows)
 
         photos = _fill(scratch / "full", FULL_SIZE, (6000, 4000), kinds=2)
         rows = []

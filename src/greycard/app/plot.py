@@ -48,4 +48,4 @@ def doubt_outline(posterior: Posterior) -> str:
     above = posterior.log_density(_lights_uv()) - posterior.log_density(edge[None])
     closed = np.pad(above, 1, constant_values=-1)  # A border of no width, so that every line is a ring.
     rings = contourpy.contour_generator(np.pad(_ACROSS, 1, "edge"), np.pad(_DOWN, 1, "edge"), closed).lines(0)
-    return "".join(f"M{' '.join(map(str, np.rint(ring).astype(int).ravel()))}Z" for ring in rings)
+    return "".join(f"M{' '.join(map(str, np.asarray(ring).round().astype(int).ravel()))}Z" for ring in rings)

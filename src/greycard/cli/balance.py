@@ -64,7 +64,7 @@ def command(
         if cube is not None:
             from greycard.workflows.cube import export_cube
 
-            light = export_cube(paths, cube, on_note=lambda note: output or report.tell(note), **options)
+            light = export_cube(paths, cube, on_note=lambda _: None, **options)  # It takes one file, or none.
             for note in () if light is None else light.notes:
                 report.note(cube, note)
             report.line(printable(f"Wrote {cube}." if light else f"Skipped {cube}, which exists; see --overwrite."))

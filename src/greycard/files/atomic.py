@@ -71,7 +71,7 @@ def discard_unfinished() -> None:
 
 def narrow(path: Path, mode: int) -> None:
     """Take from a file the permissions that `mode` lacks."""
-    with suppress(PermissionError):  # FAT and some network file systems have none to change.
+    with suppress(OSError):  # FAT and some network file systems have none to change.
         path.chmod(path.stat().st_mode & mode)
 
 

@@ -32,7 +32,7 @@ def export_cube(
     task = batch.tasks[0] if count == 1 else Task("", batch.options, batch.like)
     if task.error is not None:
         raise FileError(task.path, task.error)
-    output = batch.planner(overwrite).output(target, task.path or None, batch.settings(task))
+    output = batch.planner(overwrite).output(target, task.path or None, batch.settings(task), named=True)
     if output.done:
         return None
     light = batch.like

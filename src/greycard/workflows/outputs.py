@@ -99,9 +99,18 @@ class Planner:
             raise FileError(target, "is an input, which is never overwritten: choose another output")
 
     def output(
-        self, target: PathLike, source: str | None = None, settings: str = "-", private_as: Iterable[str] = ()
+        self,
+        target: PathLike,
+        source: str | None = None,
+        settings: str = "-",
+        private_as: Iterable[str] = (),
+        *,
+        named: bool = False,
     ) -> Output:
-        """Return leave to write `target`, or raise a `FileError` that says why there is none."""
+        """Return leave to write `target`, or raise a `FileError` that says why there is none.
+
+        The output of another source is replaced only if the user `named` the target itself.
+        """
         self.spare_inputs(target)
         output = Output(os.fspath(target), source, settings, tuple(private_as), file_state(target))
         if output.found is None:
@@ -113,13 +122,15 @@ class Planner:
         if not ledger.history(name):
             raise FileError(target, f"already exists and greycard has no record of writing it, {_NEVER}")
         current, record = ledger.current(name), ledger.last(name)
-        if current and self._overwrite:
-            return replace(output, replaces=current.content)
         same_source = source is None or record.came_from(Original(source))
+        if current and self._overwrite and (same_source or named):
+            return replace(output, replaces=current.content)
         if same_source and record.settings == settings != "-" and not self._overwrite:
             return replace(output, done="already exists" if current else _CHANGED)
         if not current:
             raise FileError(target, f"{_CHANGED}, {_NEVER}")
+        if not (same_source or named):
+            raise FileError(target, "has been made from another file meanwhile; run the command again")
         how = "" if settings == "-" else ", made with other settings" if same_source else ", made from another file"
         raise FileError(target, f"already exists{how}; pass --overwrite to replace it")
 
@@ -146,7 +157,8 @@ def copying(
 ) -> AbstractContextManager[Path]:
     """Plan the balanced copy of one file, and return its `writing`."""
     path = os.fspath(source)
-    return writing(Planner([path], overwrite).output(target, path, settings_of(options, quality=quality), [path]))
+    settings = settings_of(options, quality=quality)
+    return writing(Planner([path], overwrite).output(target, path, settings, [path], named=True))
 
 
 def _mode(originals: Iterable[str], group: int | None = None) -> int:
@@ -174,9 +186,9 @@ def _plain(value: object) -> object:
     """Return `value` as nested lists that are the same in every run; never the same twice, if it cannot be known."""
     if value is None or isinstance(value, str | Enum):
         return str(value)
-    if isinstance(value, Real):
+    if isinstance(value, Real | np.bool_):
         return float(value)
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, np.ndarray):
         rounded = value.round(6) + 0.0 if value.dtype.kind == "f" else value
         return [value.shape, digest(rounded.tobytes())]
     if isinstance(value, Estimate):

@@ -202,6 +202,8 @@ def test_what_a_parallel_run_wrote_meanwhile_stays(save):
     before = contents()
     with pytest.raises(greycard.FileError, match="made from another file"):
         planned.settled()
+    with pytest.raises(greycard.FileError, match="made from another file"):
+        Planner(overwrite=True).output("out/a.jpg", "card2/a.jpg", "x")
     with pytest.raises(greycard.FileError, match="already exists"), writing(planned) as temporary:
         temporary.write_text("late")
     assert contents() == before

@@ -118,7 +118,7 @@ def find_files(
         copies: Whether to take greycard's own outputs from folders.
         on_note: Called with each count of media that were passed over; by default, that is a warning.
     """
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    given = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     output = "" if skip is None else os.path.join(os.path.realpath(skip), "")
     ledger = lru_cache(maxsize=8)(Ledger)
     seen: set[str] = set()
@@ -133,7 +133,7 @@ def find_files(
             return "" if in_output else "that greycard wrote itself (name a file outright to take it)"
         return "in the output folder" if in_output else None
 
-    for path in map(os.fspath, given):
+    for path in given:
         if not os.path.isdir(path):
             folder, name = os.path.split(path)
             is_sidecar = len(given) > 1 and suffix_of(path) in _SIDECAR_SUFFIXES

@@ -1,7 +1,7 @@
 """Estimating and balancing many files: results stream in order, and a bad file costs only itself."""
 
 import os
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from greycard.workflows.batch.discover import MEDIA_SUFFIXES, PathLike, Paths, i
 from greycard.workflows.batch.jobs import balanced_copy, listed_rows, rows
 from greycard.workflows.batch.names import mirrored
 from greycard.workflows.batch.runner import Batch, CorrectingKeywords, FilesKeywords, failed
-from greycard.workflows.outputs import Planner
+from greycard.workflows.outputs import Output
 
 Results: TypeAlias = Generator["Result", None, None]  # Closing it stops the work.
 
@@ -103,25 +103,25 @@ def balance_files(
     check_quality(quality)
     batch = Batch(paths, keywords, output=output, copies=False)
     planner, usable = batch.planner(overwrite), [source for source in batch.sources if source.error is None]
-    if suffix_of(output) in MEDIA_SUFFIXES and not os.path.isdir(output):
+    if named := suffix_of(output) in MEDIA_SUFFIXES and not os.path.isdir(output):
         if len(batch.sources) > 1 or format is not None:
             raise GreycardError(f"the output {output} is named like a file: that takes one input and no format")
         targets = {source.path: os.fspath(output) for source in usable}
     else:
         targets = mirrored(usable, output, lambda path: _suffix(path, format), planner)
-    return _balanced(batch, planner, targets, quality)
+    return _balanced(batch, partial(planner.output, named=named), targets, quality)
 
 
 def _suffix(path: str, format: str | None) -> str:
     return suffix_of(path) if is_video(path) else output_suffix(path, format)
 
 
-def _balanced(batch: Batch, planner: Planner, targets: dict[str, str], quality: int | None) -> Results:
+def _balanced(batch: Batch, plan: Callable[..., Output], targets: dict[str, str], quality: int | None) -> Results:
     tasks = batch.matched()  # Photos that are done take part, so that a rerun gives the rest the same lights.
     for index, (source, task) in enumerate(zip(batch.sources, tasks, strict=True)):
         if task.is_open:
             try:
-                output = planner.output(targets[task.path], task.path, batch.settings(task, quality), source.guards)
+                output = plan(targets[task.path], task.path, batch.settings(task, quality), source.guards)
                 tasks[index] = replace(task, output=output, skipped=output.done)
             except FileError as error:
                 tasks[index] = failed(task, error)

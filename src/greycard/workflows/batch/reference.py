@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from greycard.errors import FileError
+from greycard.errors import FileError, GreycardError
 from greycard.inference.belief import Basis
 from greycard.inference.estimate import Estimate
 from greycard.notes import Note, Topic
@@ -19,6 +19,8 @@ _CARD_KELVIN, _CARD_DUV = (2500, 12000), 0.02
 def reference_light(reference: PathLike | Estimate, options: Options) -> Estimate:
     """Return the light to hand on, with only the notes that concern the photos that take it."""
     light, notes = (reference, []) if isinstance(reference, Estimate) else _of_file(os.fspath(reference), options)
+    if not light.basis.shows_light:
+        raise GreycardError("the reference's estimate shows nothing of the light, so no photo can take it")
     if light.needs_review:
         notes.append(Note(Topic.REFERENCE, "the reference's light is uncertain: mark a grey card in it as a region"))
     return replace(light, faces=(), notes=tuple(notes))
