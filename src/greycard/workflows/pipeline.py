@@ -29,13 +29,7 @@ def believe(photo: Photo, options: Options) -> Belief:
         from greycard.inference.evidence.known import add_known_objects
 
         belief = add_known_objects(
-            belief,
-            photo,
-            faces=options.faces,
-            regions=options.regions,
-            mask=scene.mask,
-            face_model=options.face_model,
-            scene=lambda linear, space, hidden: belief.posterior if space.rendered else scene.without(hidden),
+            belief, scene, faces=options.faces, regions=options.regions, face_model=options.face_model
         )
     return belief.add(*options.evidence)
 

@@ -1,6 +1,6 @@
 """Adding faces, marked objects and a grey card to the posterior."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -15,13 +15,12 @@ from greycard.inference.evidence.areas import Area, Colour, areas_of, colour_of
 from greycard.inference.evidence.faces import find_skin, has_colour
 from greycard.inference.evidence.grey import measured_light
 from greycard.inference.evidence.objects import ObjectEvidence, SkyEvidence
+from greycard.inference.evidence.scene import Scene
 from greycard.inference.posterior import Posterior
-from greycard.inference.thumbnail import thumbnail
 from greycard.notes import Note, Topic, merged
 from greycard.spectral.objects import KINDS, ObjectPrior
 
 Kind = str | ObjectPrior
-Scene = Callable[[np.ndarray, Space, np.ndarray], Posterior]
 
 # The scene's evidence was learned from these, and uses their pixels well. A mark adds only the name, and counts less.
 _SCENERY, _SCENERY_WEIGHT = ("foliage", "sky", "fields", "city"), 0.5
@@ -83,31 +82,22 @@ def find_known_objects(
 
 
 def add_known_objects(
-    belief: Belief,
-    photo: Photo,
-    *,
-    faces: bool,
-    regions: Mapping[Any, Any],
-    mask: np.ndarray | None,
-    face_model: str | PathLike[str] | None,
-    scene: Scene,
+    belief: Belief, scene: Scene, *, faces: bool, regions: Mapping[Any, Any], face_model: str | PathLike[str] | None
 ) -> Belief:
-    """Return the belief given the known objects too.
-
-    Its posterior is what `scene` made of the whole thumbnail. That is made again without the objects' pixels.
-    """
+    """Return the belief that `scene` gave, given the known objects too."""
+    photo, mask = scene.photo, scene.mask
     sightings, notes = find_known_objects(photo, faces=faces, regions=regions, mask=mask, face_model=face_model)
     posterior = belief.posterior
     if cards := [(each.area, each.colour) for each in sightings if each.kind == "grey"]:
         measured, remarks = measured_light(photo, cards, posterior.grid)
         return replace(belief, posterior=measured, basis=Basis.MEASUREMENT, notes=merged(belief.notes, notes, remarks))
-    fused = _fused(posterior, sightings, photo, mask, scene)
+    fused = _fused(posterior, sightings, scene)
     doubted = _doubted_skin(fused, sightings, photo)
     if any(each.box for each in doubted):
         notes.append(Note(Topic.REGION, "a face was left out, as its colour is not that of skin in this light"))
     if doubted:
         sightings = [each for each in sightings if each not in doubted]
-        fused = _fused(posterior, sightings, photo, mask, scene)
+        fused = _fused(posterior, sightings, scene)
     basis, boxes = Basis.PICTURE if sightings else belief.basis, tuple(each.box for each in sightings if each.box)
     return replace(belief, posterior=fused, basis=basis, faces=boxes, notes=merged(belief.notes, notes))
 
@@ -125,16 +115,18 @@ def _objects(sightings: list[Sighting], space: Space, weight: float = 1.0) -> Ob
     return ObjectEvidence(sightings[0].kind, colours, space, weight, levels=np.array(levels))
 
 
-def _fused(
-    whole: Posterior, sightings: list[Sighting], photo: Photo, mask: np.ndarray | None, scene: Scene
-) -> Posterior:
-    """Add the objects to the scene's posterior, counting no pixel twice."""
-    fused = whole
-    hidden = np.any([each.area.cells for each in sightings if each.kind not in _SCENERY], axis=0)
+def _fused(whole: Posterior, sightings: list[Sighting], scene: Scene) -> Posterior:
+    """Add the objects to the scene's posterior, counting no pixel twice.
+
+    The network for rendered photos reads faces well, so they stay in its view, and their own evidence is weighted.
+    """
+    fused, space = whole, scene.photo.space
+    apart = [each for each in sightings if each.kind not in _SCENERY and (each.marked or not space.rendered)]
+    hidden = np.any([each.area.cells for each in apart], axis=0)
     if hidden.any() and whole.evidence:  # A scene that showed nothing shows no more without the objects.
-        fused = scene(thumbnail(photo, mask), photo.space, hidden)
+        fused = scene.without(hidden)
     for kind in dict.fromkeys(each.kind for each in sightings):
-        fused = fused.add(evidence_of([each for each in sightings if each.kind == kind], photo.space))
+        fused = fused.add(evidence_of([each for each in sightings if each.kind == kind], space))
     return fused
 
 
