@@ -2,6 +2,8 @@ import json
 import re
 import shutil
 import subprocess
+from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ import greycard
 from greycard.colorimetry.spaces import SRGB, xyz_from_xy
 from greycard.errors import FileError
 from greycard.files.editors.dng_copy import write_copy
+from greycard.files.editors.editor import Balance
 from greycard.files.editors.lightroom import CRS
 from greycard.files.editors.xmp import Packet
 from greycard.workflows.sidecar import write_sidecars
@@ -153,11 +156,12 @@ def test_a_dng_copy_has_the_light_as_shot_and_the_same_pixels(run, tmp_path, old
 def test_a_balance_set_inside_a_dng_is_kept_without_overwrite(tmp_path):
     xmp = Packet(b"").updated(CRS, "crs", {"WhiteBalance": "Custom", "Exposure2012": "+0.50"})
     source, copy = card(tmp_path / "a.dng", tags=[(700, 1, len(xmp), xmp)]), tmp_path / "b.dng"
-    assert write_copy(source, copy, TUNGSTEN).why_kept
+    balance = Balance(source, TUNGSTEN, greycard.Camera(CANON_5DS))
+    assert write_copy(balance, lambda: nullcontext(copy)).why_kept
     assert not copy.exists()
-    write_copy(source, copy, TUNGSTEN, overwrite=True)
+    write_copy(replace(balance, overwrite=True), lambda: nullcontext(copy))
     with tifffile.TiffFile(copy) as file:
         assert file.pages[0].tags[700].value == xmp.replace(b"Custom", b"As Shot")
     (tmp_path / "c.dng").write_bytes(b"II*\0" + bytes(40))
     with pytest.raises(FileError, match="not a DNG"):
-        write_copy(tmp_path / "c.dng", tmp_path / "d.dng", TUNGSTEN)
+        write_copy(replace(balance, photo=tmp_path / "c.dng"), lambda: nullcontext(copy))

@@ -10,12 +10,6 @@ from greycard.cli.options import Paths, Shared, Strength, Warmth, with_shared_op
 from greycard.cli.printing import reporting
 from greycard.files.text import counted, printable
 
-_ADVICE = {
-    "lightroom": "Untested in Lightroom itself. For photos in its catalogue, choose Read Metadata from File.",
-    "rawtherapee": "These numbers are for RawTherapee 5.10 or later. For 5.9, use --for rawtherapee-5.9.",
-    "darktable": "Experimental: darktable applies none of its default modules to these photos, so they open flat.",
-}
-
 
 @with_shared_options("space", "black_level", "white_level")
 def command(
@@ -25,7 +19,7 @@ def command(
         typer.Option(
             "--for",
             metavar="EDITOR",
-            help="lightroom (untested), rawtherapee (5.10 or later), rawtherapee-5.9 or darktable.",
+            help="Such as lightroom, darktable, rawtherapee (5.11 or later), rawtherapee-5.10 or rawtherapee-5.9.",
         ),
     ],
     output: Annotated[
@@ -67,7 +61,7 @@ def command(
       greycard sidecar studio/ --for rawtherapee --like card.CR3 --warmth 15
       greycard sidecar phone/ --for lightroom -o balanced-dngs/
     """
-    from greycard.workflows.sidecar import write_sidecars
+    from greycard.workflows.sidecar import editor_named, write_sidecars
 
     tally: Counter[str] = Counter()
     skipped: dict[str, list[Path]] = {}
@@ -93,5 +87,5 @@ def command(
             (report.note if tally else report.error)(photos[0], f"skipped{others}: {reason}")
         done = tally["sidecars"] + tally["copies"]
         report.line(f"Set the white balance of {counted(done, 'photo')}; kept that of {tally['kept']:,}.")
-        if tally["sidecars"] and editor.lower() in _ADVICE:
-            report.line(_ADVICE[editor.lower()])
+        if tally["sidecars"]:
+            report.line(editor_named(editor).advice)

@@ -2,13 +2,14 @@
 
 import shutil
 import struct
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
-
 from greycard.errors import FileError, GreycardError
 from greycard.files.editors.edit import HAND_SET, Edit
+from greycard.files.editors.editor import Balance
 from greycard.files.editors.lightroom import CRS, is_hand_set
 from greycard.files.editors.matrices import first_directory
 from greycard.files.editors.xmp import Packet
@@ -19,13 +20,13 @@ _XMP, _AS_SHOT_NEUTRAL, _AS_SHOT_WHITE_XY = 700, 50728, 50729
 _DENOMINATOR = 1_000_000
 
 
-def write_copy(source: Path, target: Path, neutral: np.ndarray, *, overwrite: bool = False) -> Edit:
-    """Copy `source` with `neutral`, the camera's (3,) response to the light, as its AsShotNeutral.
+def write_copy(balance: Balance, writing: Callable[[], AbstractContextManager[Path]]) -> Edit:
+    """Copy a DNG, with the balance as its AsShotNeutral, into the empty file that `writing` yields.
 
     The new values and a new first directory are appended, so no offset in the file moves. A balance
     chosen in Lightroom would hide the new one: it is reset with `overwrite`, and prevents the copy without.
     """
-    neutral = neutral / neutral.max()
+    source, neutral = balance.photo, balance.neutral / balance.neutral.max()
     setting = "as-shot neutral {:.4f}, {:.4f}, {:.4f}".format(*neutral)
     with first_directory(source) as tags:
         if VERSION not in tags:
@@ -39,7 +40,7 @@ def write_copy(source: Path, target: Path, neutral: np.ndarray, *, overwrite: bo
         packet = Packet(xmp)
     except GreycardError as error:
         raise FileError(source, f"its XMP {error}") from error
-    if is_hand_set(packet) and not overwrite:
+    if is_hand_set(packet) and not balance.overwrite:
         return Edit(setting, why_kept=HAND_SET)
     fractions = [number for value in neutral for number in (max(round(value * _DENOMINATOR), 1), _DENOMINATOR)]
     values = {_AS_SHOT_NEUTRAL: (RATIONAL, 3, struct.pack(f"{layout.order}6I", *fractions))}
@@ -47,14 +48,15 @@ def write_copy(source: Path, target: Path, neutral: np.ndarray, *, overwrite: bo
         xmp = packet.updated(CRS, "crs", {"WhiteBalance": "As Shot"})
         values[_XMP] = (BYTE, len(xmp), xmp)
     entries.pop(_AS_SHOT_WHITE_XY, None)  # A file may hold only one of the two.
-    shutil.copyfile(source, target)
-    with target.open("r+b") as copy:
-        for tag, (kind, count, content) in values.items():
-            entries[tag] = layout.entry.pack(tag, kind, count, _append(copy, content))
-        directory = layout.length.pack(len(entries)) + b"".join(entries[tag] for tag in sorted(entries))
-        position = _append(copy, directory + link)
-        copy.seek(room)  # Where the header points to the first directory.
-        copy.write(layout.offset.pack(position))
+    with writing() as target:
+        shutil.copyfile(source, target)
+        with target.open("r+b") as copy:
+            for tag, (kind, count, content) in values.items():
+                entries[tag] = layout.entry.pack(tag, kind, count, _append(copy, content))
+            directory = layout.length.pack(len(entries)) + b"".join(entries[tag] for tag in sorted(entries))
+            position = _append(copy, directory + link)
+            copy.seek(room)  # Where the header points to the first directory.
+            copy.write(layout.offset.pack(position))
     return Edit(setting)
 
 
