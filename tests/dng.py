@@ -18,15 +18,28 @@ def rationals(tag, values, kind=10):
     return tag, kind, len(numbers), [part for number in numbers for part in (number, 10000)]
 
 
+def opcode(kind, *parts):
+    """`parts` are integers, and arrays in their big-endian type."""
+    body = b"".join(struct.pack(">I", part) if isinstance(part, int) else part.tobytes() for part in parts)
+    return struct.pack(">4I", kind, 0x01030000, 0, len(body)) + body
+
+
+def opcode_tag(tag, *opcodes):
+    content = struct.pack(">I", len(opcodes)) + b"".join(opcodes)
+    return tag, 7, len(content), content
+
+
+def gain_map(gains, *area):
+    """`gains` is (rows, columns, planes); `area` is top, left, bottom, right, plane, planes and the two pitches."""
+    rows, columns, planes = gains.shape
+    grid = np.array([1 / (rows - 1), 1 / (columns - 1), 0, 0], ">f8")
+    return opcode(9, *area, rows, columns, grid, planes, gains.astype(">f4"))
+
+
 def gain_map_tag(gains, height, width):
     """The tag of a phone's four shading maps, one for each Bayer site; `gains` is (rows, columns, 3)."""
-    rows, columns, _ = gains.shape
-    opcodes = struct.pack(">I", 4)
-    for (top, left), colour in np.ndenumerate(BAYER):
-        area = (top, left, height, width, 0, 1, 2, 2, rows, columns, 1 / (rows - 1), 1 / (columns - 1), 0, 0, 1)
-        body = struct.pack(">10I4dI", *area) + gains[..., colour].astype(">f4").tobytes()
-        opcodes += struct.pack(">4I", 9, 0x01030000, 0, len(body)) + body
-    return 51009, 7, len(opcodes), opcodes
+    maps = [gain_map(gains[..., [colour]], *site, height, width, 0, 1, 2, 2) for site, colour in np.ndenumerate(BAYER)]
+    return opcode_tag(51009, *maps)
 
 
 def write_dng(
@@ -42,7 +55,10 @@ def write_dng(
     orientation=1,
     captured_at=None,
     model="Test sensor",
+    make="Greycard",
     tags=(),
+    dtype=np.uint16,
+    **layout,
 ):
     """Write (H, W, colours) linear sensor values, 1 at the white level, as a DNG. Returns `path`.
 
@@ -53,13 +69,15 @@ def write_dng(
         black: A level, or a repeating 2-D pattern of them.
         clip: The stored value at which the sensor really saturates.
         captured_at: A datetime.
-        tags: More (code, type, count, value) tags.
+        tags: More (code, type, count, value) tags. They replace those of the same code.
+        dtype: The stored type. Floats are neither rounded nor clipped.
+        **layout: For tifffile.
     """
     height, width, colours = linear.shape
     ys, xs = np.ogrid[:height, :width]
     black = np.atleast_2d(black)
     floor = black[ys % black.shape[0], xs % black.shape[1]]
-    every = [(50706, 1, 4, (1, 4, 0, 0)), (271, 2, 0, "Greycard"), (272, 2, 0, model), (50708, 2, 0, model)]
+    every = [(50706, 1, 4, (1, 4, 0, 0)), (271, 2, 0, make), (272, 2, 0, model), (50708, 2, 0, model)]
     every += [(274, 3, 1, orientation), (50713, 3, 2, black.shape)]
     if pattern is None:
         planes, floor = colours, floor[..., None]
@@ -74,7 +92,8 @@ def write_dng(
             every += [rationals(50721 + slot, matrix), (50778 + slot, 3, 1, illuminant)]
     if as_shot is not None:
         every.append(rationals(50728, as_shot, kind=5))
-    stored = np.clip(np.rint(linear * np.float32(white - black.max()) + floor), 0, clip or white).astype(np.uint16)
+    stored = linear * np.float32(white - black.max()) + floor
+    stored = (np.clip(np.rint(stored), 0, clip or white) if dtype == np.uint16 else stored).astype(dtype)
     tifffile.imwrite(
         path,
         stored.squeeze(),
@@ -83,7 +102,8 @@ def write_dng(
         subfiletype=0,
         datetime=captured_at,
         metadata=None,
-        extratags=[(*tag, True) for tag in (*every, *tags)],
+        extratags=list({tag[0]: (*tag, True) for tag in (*every, *tags)}.values()),
+        **layout,
     )
     with tifffile.TiffFile(path, mode="r+") as file:
         file.pages[0].tags[262].overwrite(34892 if pattern is None else 32803)

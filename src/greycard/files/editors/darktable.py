@@ -38,6 +38,6 @@ def edit(old: bytes, neutral: np.ndarray) -> Edit:
 EDITOR = Editor(
     "darktable",
     sidecar=lambda photo: photo.with_name(f"{photo.name}.xmp"),
-    prepare=lambda balance: partial(edit, neutral=balance.neutral),
+    prepare=lambda balance: partial(edit, neutral=balance.stored_neutral(restores_small_raws=True)),
     advice="Experimental: darktable applies none of its default modules to these photos, so they open flat.",
 )

@@ -14,9 +14,9 @@ from greycard.files.editors.lightroom import CRS, is_hand_set
 from greycard.files.editors.matrices import first_directory
 from greycard.files.editors.xmp import Packet
 from greycard.files.metadata.ifd import BYTE, RATIONAL
-from greycard.files.raw.dng import VERSION
+from greycard.files.raw.dng import NEUTRAL, VERSION, WHITE_XY
 
-_XMP, _AS_SHOT_NEUTRAL, _AS_SHOT_WHITE_XY = 700, 50728, 50729
+_XMP = 700
 _DENOMINATOR = 1_000_000
 
 
@@ -43,11 +43,11 @@ def write_copy(balance: Balance, writing: Callable[[], AbstractContextManager[Pa
     if is_hand_set(packet) and not balance.overwrite:
         return Edit(setting, why_kept=HAND_SET)
     fractions = [number for value in neutral for number in (max(round(value * _DENOMINATOR), 1), _DENOMINATOR)]
-    values = {_AS_SHOT_NEUTRAL: (RATIONAL, 3, struct.pack(f"{layout.order}6I", *fractions))}
+    values = {NEUTRAL: (RATIONAL, 3, struct.pack(f"{layout.order}6I", *fractions))}
     if is_hand_set(packet) or (packet.get(CRS, "WhiteBalance") or "As Shot") != "As Shot":
         xmp = packet.updated(CRS, "crs", {"WhiteBalance": "As Shot"})
         values[_XMP] = (BYTE, len(xmp), xmp)
-    entries.pop(_AS_SHOT_WHITE_XY, None)  # A file may hold only one of the two.
+    entries.pop(WHITE_XY, None)  # A file may hold only one of the two.
     with writing() as target:
         shutil.copyfile(source, target)
         with target.open("r+b") as copy:

@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from math import inf
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 from greycard.files.editors.edit import Edit, edit_file
-from greycard.files.editors.matrices import AdobeProfile
-from greycard.files.stills import read_photo
+from greycard.files.editors.matrices import AdobeProfile, plane_ranges
 from greycard.notes import Note, Topic
+
+if TYPE_CHECKING:
+    from greycard.files.raw.sensor import Sensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +47,36 @@ class Balance:
         if any(note.topic is Topic.FOUR_COLOURS for note in self.notes):
             raise GreycardError("its sensor has four colours, for which no editor's numbers are known")
 
+    @cached_property
+    def sensor(self) -> "Sensor":
+        """The file, read again with none of the user's options and closed. That is slow, and seldom needed."""
+        from greycard.files.raw.sensor import open_sensor
+
+        with open_sensor(self.photo, None, inf) as sensor:
+            sensor.close()
+        return sensor
+
     def camera(self) -> Space:
         """Return the camera as its file describes it, which is all that an editor knows."""
-        return self.space if self.own_space else read_photo(self.photo, long_side=64).space
+        return self.space if self.own_space else self.sensor.space
+
+    def stored_neutral(self, *, restores_small_raws: bool) -> np.ndarray:
+        """Return the neutral for an editor whose gains multiply the stored values, whatever was done to those.
+
+        Some decoders take the camera's gains out of a small raw again; none does so for a multiple exposure.
+        """
+        neutral = self.neutral * plane_ranges(self.photo)
+        prebalanced = any(note.topic is Topic.PREBALANCED for note in self.notes)
+        if prebalanced and not (restores_small_raws and self.sensor.demosaiced):
+            neutral = neutral * self.sensor.applied
+        return neutral / neutral[1]
 
 
-def light_xyz(camera: Space, neutral: np.ndarray) -> np.ndarray:
-    """Return the light that `camera` sees as `neutral`."""
-    if camera.rgb_from_xyz is None:
+def light_xyz(camera_from_xyz: np.ndarray | None, neutral: np.ndarray) -> np.ndarray:
+    """Return the light that a camera sees as `neutral`."""
+    if camera_from_xyz is None:
         raise GreycardError("its camera has no known colour matrix, so a light has no temperature")
-    return np.linalg.solve(camera.rgb_from_xyz, neutral)
+    return np.linalg.solve(camera_from_xyz, neutral)
 
 
 @dataclass(frozen=True, eq=False)

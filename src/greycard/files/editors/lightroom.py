@@ -74,7 +74,7 @@ def _prepare(balance: Balance) -> Callable[[bytes], Edit]:
         return partial(setter, xyz=profile.calibration.light_xyz(balance.neutral))
     unused = () if profile is None else (f"the profile is for {profile.camera_name}, so it was not used",)
     notes = tuple(Note(Topic.WRITING, words) for words in unused)
-    return partial(setter, xyz=light_xyz(camera, balance.neutral), notes=notes)
+    return partial(setter, xyz=light_xyz(camera.rgb_from_xyz, balance.neutral), notes=notes)
 
 
 EDITOR = Editor(

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from greycard.colorimetry.spaces import D65_XYZ
+from greycard.colorimetry.spaces import D65_XYZ, xyz_from_xy
 from greycard.errors import GreycardError
 from greycard.files.blame import blamed
 from greycard.files.metadata.ifd import Directory
-from greycard.files.raw.dng import Calibration
+from greycard.files.raw import dng
 
-_UNIQUE_CAMERA_MODEL, _ANALOG_BALANCE, _CAMERA_CALIBRATIONS = 50708, 50727, (50723, 50724, 52530)
+_UNIQUE_CAMERA_MODEL = 50708
+_D65 = 21  # EXIF's code.
 
 
 @contextmanager
@@ -24,17 +25,26 @@ def first_directory(path: Path) -> Iterator[Directory]:
         yield Directory.first(data)
 
 
-def _calibration_without(tags: Directory, *ignored: int) -> Calibration | None:
-    for tag in ignored:
-        tags.entries.pop(tag, None)
-    return Calibration.read(tags)
+def plane_ranges(path: Path) -> np.ndarray:
+    """Return the (3,) spans from black to white of a linear DNG's planes, and ones for any other file."""
+    with first_directory(path) as tags:
+        page = dng.sensor_directory(tags)
+        white, (black, *_) = dng.white_levels(page), dng.black_levels(page, 1, 1)
+    return white - (black.max(axis=(0, 1)) if black.size else 0) if len(white) == 3 else np.ones(3)
 
 
-def rawtherapee_matrix(dng: Path) -> np.ndarray | None:
-    """Return a DNG's daylight ColorMatrix alone: RawTherapee leaves out the analog balance and the calibration."""
-    with first_directory(dng) as tags:
-        calibration = _calibration_without(tags, _ANALOG_BALANCE, *_CAMERA_CALIBRATIONS)
-    return None if calibration is None else calibration.under(D65_XYZ)
+def dcraw_matrix(path: Path) -> np.ndarray | None:
+    """Return a DNG's matrix as RawTherapee's dcraw reads it: one ColorMatrix, with no analog balance or calibration."""
+    with first_directory(path) as tags:
+        listed = [(tags.integer(light), tags.numbers(matrix)) for matrix, _, light in dng.CALIBRATIONS[:2]]
+        xy = tags.numbers(dng.WHITE_XY)
+    usable = [(light == _D65, matrix) for light, matrix in listed if len(matrix) == 9]
+    if not usable:
+        return None
+    matrix = max(reversed(usable), key=lambda each: each[0])[1].reshape(3, 3)
+    if len(xy) == 2 and (xy > 0).all():  # It bends the matrix to the light as shot.
+        matrix = matrix * xyz_from_xy(xy) * xy[1] / D65_XYZ
+    return matrix if np.linalg.matrix_rank(matrix) == 3 else None
 
 
 @dataclass(frozen=True)
@@ -42,13 +52,14 @@ class AdobeProfile:
     """Adobe's matrices for one camera."""
 
     camera_name: str
-    calibration: Calibration
+    calibration: dng.Calibration
 
     @classmethod
     def read(cls, path: Path) -> "AdobeProfile":
         """Read a .dcp file, or a DNG that Adobe's converter made."""
         with first_directory(path) as tags:
-            calibration = _calibration_without(tags, _ANALOG_BALANCE)  # It describes one file, not the camera.
+            tags.entries.pop(dng.ANALOG_BALANCE, None)  # It describes one file, not the camera.
+            calibration = dng.Calibration.read(tags)
             if calibration is None:
                 raise GreycardError("holds no colour matrix: it must be a .dcp profile or a DNG")
             return cls(tags.text(_UNIQUE_CAMERA_MODEL), calibration)

@@ -11,7 +11,8 @@ from greycard.colorimetry.spaces import SRGB
 from greycard.errors import GreycardError
 from greycard.files.editors.edit import HAND_SET, Edit, beyond_range
 from greycard.files.editors.editor import Balance, Editor, light_xyz
-from greycard.files.editors.matrices import rawtherapee_matrix
+from greycard.files.editors.matrices import dcraw_matrix, first_directory
+from greycard.files.raw import dng
 
 _SECTION = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*\[([^\]\r\n]*)\][^\r\n]*", re.MULTILINE)
 _LEAST_GREEN, _MOST_GREEN = 0.02, 10.0
@@ -102,22 +103,37 @@ def _with_values(section: bytes, values: Mapping[str, str], newline: bytes) -> b
     return section
 
 
-def _version(name: str, observer: str, advice: str) -> Editor:
-    def prepare(balance: Balance) -> Callable[[bytes], Edit]:
-        matrix = rawtherapee_matrix(balance.photo)
-        xyz = (
-            light_xyz(balance.camera(), balance.neutral) if matrix is None else np.linalg.solve(matrix, balance.neutral)
-        )
-        return partial(edit, xyz=xyz, observer=observer, overwrite=balance.overwrite)
-
-    return Editor(name, lambda photo: photo.with_name(f"{photo.name}.pp3"), prepare, advice)
+def _light_by_dcraw(balance: Balance) -> np.ndarray:
+    matrix = dcraw_matrix(balance.photo)
+    neutral = balance.stored_neutral(restores_small_raws=True)
+    return light_xyz(balance.camera().rgb_from_xyz if matrix is None else matrix, neutral)
 
 
+def _light_by_libraw(balance: Balance) -> np.ndarray:
+    """From 5.11, LibRaw reads all but floats. A table of cameras then overrides the matrix of a DNG's mosaic."""
+    with first_directory(balance.photo) as tags:
+        is_dng, floats = dng.VERSION in tags, dng.holds_floats(dng.sensor_directory(tags))
+    if floats:
+        return _light_by_dcraw(balance)
+    matrix = balance.camera().rgb_from_xyz
+    if is_dng:
+        listed, embedded = balance.sensor.libraw_matrices
+        matrix = listed if listed is not None and not balance.sensor.demosaiced else embedded
+    return light_xyz(matrix, balance.stored_neutral(restores_small_raws=False))
+
+
+def _version(name: str, light: Callable[[Balance], np.ndarray], observer: str, advice: str) -> Editor:
+    return Editor(
+        name,
+        sidecar=lambda photo: photo.with_name(f"{photo.name}.pp3"),
+        prepare=lambda balance: partial(edit, xyz=light(balance), observer=observer, overwrite=balance.overwrite),
+        advice=f"These numbers are for RawTherapee {advice}.",
+    )
+
+
+_OLDER = "For older versions, use --for rawtherapee-5.10 or rawtherapee-5.9"
 VERSIONS = (
-    _version(
-        "rawtherapee",
-        "TWO_DEGREES",
-        "These numbers are for RawTherapee 5.10 or later. For 5.9, use --for rawtherapee-5.9.",
-    ),
-    _version("rawtherapee-5.9", "TEN_DEGREES", "These numbers are for RawTherapee 5.9."),
+    _version("rawtherapee", _light_by_libraw, "TWO_DEGREES", f"5.11 or later. {_OLDER}"),
+    _version("rawtherapee-5.10", _light_by_dcraw, "TWO_DEGREES", "5.10"),
+    _version("rawtherapee-5.9", _light_by_dcraw, "TEN_DEGREES", "5.9"),
 )

@@ -15,9 +15,9 @@ LOSSY_JPEG = 34892
 _KIND, _WIDTH, _HEIGHT, _MODEL, _CHILDREN, _SAMPLE_FORMAT = 254, 256, 257, 262, 330, 339
 _BLACK_SHAPE, _BLACK, _BLACK_ACROSS, _BLACK_DOWN, _WHITE, _LINEAR_LIMIT = 50713, 50714, 50715, 50716, 50717, 50734
 _ACTIVE_AREA, _CROP_ORIGIN, _CROP_SIZE, _USER_CROP = 50829, 50719, 50720, 51125
-_ANALOG_BALANCE, _NEUTRAL, _WHITE_XY, _EXPOSURE = 50727, 50728, 50729, 50730
+ANALOG_BALANCE, NEUTRAL, WHITE_XY, _EXPOSURE = 50727, 50728, 50729, 50730
 _CAMERA_SIGNATURE, _PROFILE_SIGNATURE = 50931, 50932
-_CALIBRATIONS = ((50721, 50723, 50778), (50722, 50724, 50779), (52531, 52530, 52529))  # Matrix, unit's own, light.
+CALIBRATIONS = ((50721, 50723, 50778), (50722, 50724, 50779), (52531, 52530, 52529))  # Matrix, unit's own, light.
 _STRIPS, _TILES = (273, 279), (324, 325)  # Offsets and lengths.
 _UNREADABLE = {9: "GoPro's VC-5", 52546: "JPEG XL"}  # By compression.
 # EXIF's codes for light sources. Those not listed are daylight.
@@ -120,10 +120,10 @@ class Calibration:
 
     @classmethod
     def read(cls, tags: Directory) -> "Calibration | None":
-        balance = tags.numbers(_ANALOG_BALANCE)
+        balance = tags.numbers(ANALOG_BALANCE)
         balance = balance if len(balance) == 3 and (balance > 0).all() else np.ones(3)
         found = {}
-        for matrix_tag, unit_tag, light_tag in _CALIBRATIONS:
+        for matrix_tag, unit_tag, light_tag in CALIBRATIONS:
             matrix, unit = tags.numbers(matrix_tag), tags.numbers(unit_tag)
             if len(unit) != 9 or tags.text(_CAMERA_SIGNATURE) != tags.text(_PROFILE_SIGNATURE):
                 unit = np.eye(3)
@@ -148,13 +148,13 @@ class Calibration:
 
 def four_colour_matrix(tags: Directory) -> np.ndarray | None:
     """Return the last (4, 3) map from XYZ to a sensor of four colours, which by custom is for daylight."""
-    matrices = [tags.numbers(matrix_tag) for matrix_tag, _, _ in _CALIBRATIONS]
+    matrices = [tags.numbers(matrix_tag) for matrix_tag, _, _ in CALIBRATIONS]
     return next((matrix.reshape(4, 3) for matrix in reversed(matrices) if len(matrix) == 12), None)
 
 
 def as_shot(tags: Directory, calibration: Calibration | None) -> np.ndarray | None:
     """Return the camera's response to the light that it chose, in any scale."""
-    neutral, xy = tags.numbers(_NEUTRAL), tags.numbers(_WHITE_XY)
+    neutral, xy = tags.numbers(NEUTRAL), tags.numbers(WHITE_XY)
     if len(neutral) in (3, 4):
         return neutral
     if len(xy) == 2 and (xy > 0).all() and calibration:

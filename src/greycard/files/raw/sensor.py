@@ -64,6 +64,14 @@ def open_sensor(path: Path, space: Space | None, max_megapixels: float) -> Itera
                 raise GreycardError(f"is truncated or damaged: {cause}") from error
 
 
+def _libraw_matrices(raw: rawpy.RawPy) -> tuple[np.ndarray | None, np.ndarray | None]:
+    listed, embedded = raw.rgb_xyz_matrix[:3], None
+    daylight, srgb_from_balanced = np.array(raw.daylight_whitebalance[:3]), raw.color_matrix[:, :3]
+    if (daylight > 0).all() and np.isfinite(srgb_from_balanced).all() and np.linalg.det(srgb_from_balanced) > 1e-3:
+        embedded = np.linalg.inv(SRGB.xyz_from_rgb @ srgb_from_balanced * daylight)
+    return listed if listed.any() else None, embedded
+
+
 class Sensor:
     """Unpacked sensor data, valid while its file is open.
 
@@ -75,6 +83,8 @@ class Sensor:
         levels: What the stored values mean.
         applied: (3,) the gains by which the camera has multiplied the data; the least is 1. Photos are free of them.
         monochrome: Whether the sensor has no colour filters.
+        demosaiced: Whether the file holds every colour at each site.
+        libraw_matrices: From XYZ to the stored values: by LibRaw's table of cameras, and as it read the file.
         notes: What was missing or odd.
     """
 
@@ -82,6 +92,8 @@ class Sensor:
         self._raw, self._tags = raw, Directory.first(data)
         self._orientation = _ORIENTATIONS[raw.sizes.flip & 7]
         self.monochrome = raw.num_colors == 1
+        self.demosaiced = raw.raw_pattern is None
+        self.libraw_matrices = _libraw_matrices(raw)
         self.metadata = read_metadata(data, raw.other)
         self.notes: list[Note] = []
         if self.monochrome:
@@ -92,7 +104,7 @@ class Sensor:
         self._given = None if space is None else self._if_fitting(space)
         self.calibration = dng.Calibration.read(self._tags) if raw.num_colors == 3 else None
         self.space = self._camera()
-        prebalanced = raw.num_colors == 3 and is_prebalanced(data, raw.raw_pattern is None)
+        prebalanced = raw.num_colors == 3 and is_prebalanced(data, self.demosaiced)
         self.applied = self._applied() if prebalanced else np.ones(3)
         self.as_shot = self.applied[1] / self.applied if prebalanced else None if self.monochrome else self._as_shot()
         if self._given and self._given.rgb_from_xyz is not None:
@@ -134,7 +146,8 @@ class Sensor:
                 )
             )
             return Camera(REFERENCE_FROM_XYZ, name=name)
-        for matrix in self._matrices():
+        own = self.calibration.under(D65_XYZ) if self.calibration else None
+        for matrix in (each for each in (own, *self.libraw_matrices) if each is not None):
             try:
                 return Camera(matrix, name=name)
             except GreycardError:
@@ -144,15 +157,6 @@ class Sensor:
                 Note(Topic.READING, "the file has no usable colour matrix, so a typical sensor is assumed")
             )
         return Camera(name=name)
-
-    def _matrices(self) -> Iterator[np.ndarray]:
-        raw = self._raw
-        if self.calibration:
-            yield self.calibration.under(D65_XYZ)
-        yield raw.rgb_xyz_matrix[:3]
-        daylight, srgb_from_balanced = np.array(raw.daylight_whitebalance[:3]), raw.color_matrix[:, :3]
-        if (daylight > 0).all() and np.isfinite(srgb_from_balanced).all() and np.linalg.det(srgb_from_balanced) > 1e-3:
-            yield np.linalg.inv(SRGB.xyz_from_rgb @ srgb_from_balanced * daylight)
 
     def _applied(self) -> np.ndarray:
         gains, words = np.array(self._raw.camera_whitebalance[:3]), "the camera has balanced these raw data already"
