@@ -1,7 +1,7 @@
 """What happens to one pixel. Each function takes NumPy arrays, or single numbers inside the compiled loop.
 
-Both do the same operations in the same order, so they give the same result. Numba renews its cache
-only when this file changes, so all that is compiled lives here.
+Both do the same operations, and differ only where the processor fuses a product with a sum. Numba
+renews its cache only when this file changes, so all that is compiled lives here.
 """
 
 from collections.abc import Callable
@@ -17,6 +17,7 @@ Terms = Any  # A sequence of rows of three numbers.
 # A bare literal would turn the compiled arithmetic to float64, and halve its speed.
 _ZERO, _HALF, _ONE, _LAST = np.float32([0, 0.5, 1, 65535])
 _RUN = 512  # Pixels in the compiled loop's buffers.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 
 
 def _least(first: Values, second: Values) -> Values:
@@ -77,47 +78,72 @@ def scaled(colour: Colour, terms: Terms) -> Colour:
 
 
 class Coding(NamedTuple):
-    """The numbers between stored values and linear light. Those that a step does not read are zero."""
+    """How stored values stand for light: `coding.codec_for` makes it, with a `decoding` and an `encoding`."""
 
     black: Values
     per_level: Values  # One over the span from black to white.
-    span: Values  # Linear light to stored values, or its square root to places in the encoding table.
-    offset: Values
+    span: Values
+    offset: Values  # Black, and a half more for integers, which are then cut off.
     lowest: Values
     highest: Values
+    last_place: Values  # In an encoding table.
 
 
-def read_linear(value: Values, coding: Coding, table: np.ndarray) -> Values:
+def read_linear(value: Values, coding: Coding, decoding: Values) -> Values:
     return (value - coding.black) * coding.per_level
 
 
-def read_integer(value: Values, coding: Coding, table: np.ndarray) -> Values:
-    return table[value]
-
-
-def read_float(value: Values, coding: Coding, table: np.ndarray) -> Values:
-    return table[np.uint16(np.fmin(np.fmax(read_linear(value, coding, table), _ZERO), _ONE) * _LAST + _HALF)]
-
-
-def place_linear(light: Values, coding: Coding) -> Values:
+def write_linear(light: Values, coding: Coding, encoding: Values) -> Values:
     return _least(coding.highest, _most(coding.lowest, light * coding.span + coding.offset))
 
 
-def place_in_table(light: Values, coding: Coding) -> Values:
-    """The square root's steps are close to those of any gamma curve, so a short table serves."""
-    return np.uint16(np.sqrt(_least(_ONE, _most(_ZERO, light))) * coding.span + _HALF)
+def _polynomial(value: Values, factors: Terms) -> Values:
+    total = factors[0] * value
+    for at in range(1, len(factors)):
+        total = (total + factors[at]) * value
+    return total
 
 
-def write_linear(place: Values, before: Values, table: np.ndarray) -> Values:
-    return place
+def read_polynomial(value: Values, coding: Coding, decoding: Values) -> Values:
+    (knee, slope), factors = decoding
+    encoded = _least(_ONE, read_linear(value, coding, decoding))
+    toe = _least(knee, encoded)
+    return toe * slope + _polynomial(encoded - toe, factors)
 
 
-def write_integer(place: Values, before: Values, table: np.ndarray) -> Values:
-    return table[place]
+def place_polynomial(light: Values, coding: Coding, encoding: Values) -> Values:
+    (knee, slope, root_of_knee), factors = encoding
+    root = np.sqrt(np.sqrt(_least(_ONE, _most(knee, light))))
+    return _least(knee, light) * slope + _polynomial(root - root_of_knee, factors)
 
 
-def write_float(place: Values, before: Values, table: np.ndarray) -> Values:
-    return table[place] + _ZERO * before  # What was not a number stays so.
+def look_up(value: Values, coding: Coding, table: np.ndarray) -> Values:
+    return table[value]
+
+
+def _look_up_float(place: Values, table: np.ndarray) -> Values:
+    return table[np.uint16(np.fmin(np.fmax(place, _ZERO), _LAST) + _HALF)] + _ZERO * place  # NaN stays NaN.
+
+
+def read_float(value: Values, coding: Coding, table: np.ndarray) -> Values:
+    return _look_up_float(read_linear(value, coding, table) * _LAST, table)
+
+
+def write_float(place: Values, coding: Coding, table: np.ndarray) -> Values:
+    return _look_up_float(place, table)
+
+
+def place_float(light: Values, coding: Coding, encoding: Values) -> Values:
+    """The place in an encoding table. A square root's steps are near any gamma curve's, so a short table serves."""
+    return np.sqrt(_least(_ONE, _most(_ZERO, light))) * coding.last_place
+
+
+def place_integer(light: Values, coding: Coding, encoding: Values) -> Values:
+    return np.uint16(place_float(light, coding, encoding) + _HALF)
+
+
+def unplaced(light: Values, coding: Coding, encoding: Values) -> Values:
+    return light
 
 
 class Steps(NamedTuple):
@@ -129,17 +155,14 @@ class Steps(NamedTuple):
     write: Callable[..., Values]
 
 
-def array_loop(steps: Steps) -> Callable[..., None]:
-    """Return the function that fills (rows, width, 3) `out` from `pixels` by whole-array operations."""
-    read, correct, place, write = steps
-
-    def loop(pixels: Values, out: Values, terms: Terms, coding: Coding, decoding: Values, encoding: Values) -> None:
-        stored = np.ascontiguousarray(np.moveaxis(pixels, -1, 0))
-        with np.errstate(invalid="ignore", over="ignore"):  # NaN and infinity pass through.
-            for channel, light in enumerate(correct(tuple(read(stored, coding, decoding)), terms)):
-                out[..., channel] = write(place(light, coding), stored[channel], encoding)
-
-    return loop
+def by_arrays(steps: Steps, pixels: np.ndarray, out: np.ndarray, constants: tuple[Any, ...]) -> None:
+    """Fill (rows, width, 3 or more) `out` from `pixels` by whole-array operations."""
+    terms, coding, decoding, encoding = constants
+    with np.errstate(invalid="ignore", over="ignore"):  # NaN and infinity pass through.
+        lights = steps.read(np.ascontiguousarray(np.moveaxis(pixels[..., :3], -1, 0)), coding, decoding)
+        for channel, light in enumerate(steps.correct(tuple(lights), terms)):
+            out[..., channel] = steps.write(steps.place(light, coding, encoding), coding, encoding)
+    out[..., 3:] = pixels[..., 3:]
 
 
 @cache
@@ -151,41 +174,54 @@ def _numba() -> Any:
     overload(_least)(lambda first, second: lambda first, second: first if first < second else second)
     overload(_most)(lambda first, second: lambda first, second: first if first > second else second)
     for function in (
-        *(_dot, _times, _nearest_grey, toned, toned_through_srgb, scaled, read_linear, read_integer, read_float),
-        *(place_linear, place_in_table, write_linear, write_integer, write_float),
+        *(_dot, _times, _nearest_grey, toned, toned_through_srgb, scaled, _polynomial, _look_up_float, look_up),
+        *(read_linear, read_polynomial, read_float, place_float, place_integer, unplaced),
+        *(place_polynomial, write_linear, write_float),
     ):
-        register_jitable(error_model="numpy", forceinline=True)(function)
+        register_jitable(forceinline=True, **_OPTIONS)(function)
     return numba
 
 
-def compiled_loop(steps: Steps, dtype: np.dtype, *constants: Any) -> Callable[..., None]:
-    """Return the same function as machine code, for any strides. `constants` are a sample of its last arguments."""
-    read, correct, place, write = steps
-    light_type = np.float64 if dtype == np.float64 and read is read_linear else np.float32
-    place_type = np.uint16 if place is place_in_table else dtype.type
+def compiled(steps: Steps, dtype: np.dtype, channels: int, constants: tuple[Any, ...]) -> Callable[..., None]:
+    """Return the same work as machine code, on flat arrays of packed pixels. Only the types of `constants` count.
 
-    def loop(pixels: Values, out: Values, terms: Terms, coding: Coding, decoding: Values, encoding: Values) -> None:
-        # Look-ups and strides get loops of their own, so that the arithmetic between them runs in vectors.
+    The function takes the input, the output, whether each has blue first, and the constants.
+    """
+    read, correct, place, write = steps
+    stored_type, light_type = dtype.type, np.result_type(dtype, np.float32).type
+    place_type = np.uint16 if place is place_integer else light_type
+
+    def loop(pixels: Values, out: Values, bgr_in: bool, bgr_out: bool, constants: Values) -> None:
+        # A short run goes through planes of its own in three loops. Each can then use vectors whatever
+        # the others do, even where `out` is `pixels`.
+        terms, coding, decoding, encoding = constants
         lights, places = np.empty(3 * _RUN, light_type), np.empty(3 * _RUN, place_type)
-        for row in range(pixels.shape[0]):
-            for left in range(0, pixels.shape[1], _RUN):
-                before, after = pixels[row, left : left + _RUN], out[row, left : left + _RUN]
-                for at in range(len(before)):
-                    for channel in range(3):
-                        lights[channel * _RUN + at] = read(before[at, channel], coding, decoding)
-                for at in range(len(before)):
-                    red, green, blue = correct((lights[at], lights[_RUN + at], lights[2 * _RUN + at]), terms)
-                    places[at] = place(red, coding)
-                    places[_RUN + at] = place(green, coding)
-                    places[2 * _RUN + at] = place(blue, coding)
-                for at in range(len(before)):
-                    for channel in range(3):
-                        after[at, channel] = write(places[channel * _RUN + at], before[at, channel], encoding)
+        others = np.empty((channels - 3) * _RUN, stored_type)
+        red_in, blue_in = (2 * _RUN, 0) if bgr_in else (0, 2 * _RUN)
+        red_out, blue_out = (2 * _RUN, 0) if bgr_out else (0, 2 * _RUN)
+        for start in range(0, len(pixels), channels * _RUN):
+            before, after = pixels[start : start + channels * _RUN], out[start : start + channels * _RUN]
+            count = len(before) // channels
+            for at in range(count):
+                for channel in range(3):
+                    lights[channel * _RUN + at] = read(before[channels * at + channel], coding, decoding)
+                for other in range(channels - 3):
+                    others[other * _RUN + at] = before[channels * at + 3 + other]
+            for at in range(count):
+                red, green, blue = correct((lights[red_in + at], lights[_RUN + at], lights[blue_in + at]), terms)
+                places[red_out + at] = place(red, coding, encoding)
+                places[_RUN + at] = place(green, coding, encoding)
+                places[blue_out + at] = place(blue, coding, encoding)
+            for at in range(count):
+                for channel in range(3):
+                    after[channels * at + channel] = write(places[channel * _RUN + at], coding, encoding)
+                for other in range(channels - 3):
+                    after[channels * at + 3 + other] = others[other * _RUN + at]
 
     numba = _numba()
-    image = numba.types.Array(numba.from_dtype(dtype), 3, "A")
-    signature = (image.copy(readonly=True), image, *map(numba.typeof, constants))
+    flat = numba.from_dtype(dtype)[::1]
+    signature = flat.copy(readonly=True), flat, numba.boolean, numba.boolean, numba.typeof(constants)
     try:
-        return numba.njit(signature, nogil=True, error_model="numpy", cache=True)(loop)
+        return numba.njit(signature, nogil=True, cache=True, **_OPTIONS)(loop)
     except (RuntimeError, OSError):  # There is nowhere to keep the cache, or the disk is full.
-        return numba.njit(signature, nogil=True, error_model="numpy")(loop)
+        return numba.njit(signature, nogil=True, **_OPTIONS)(loop)
