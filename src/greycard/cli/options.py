@@ -60,7 +60,8 @@ SpaceName = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="What the files hold, whatever they say: srgb, display-p3, adobe-rgb, linear-srgb, "
+        help="What the files hold, whatever they say: srgb, display-p3, adobe-rgb, rec2020, prophoto, "
+        "linear-srgb, acescg, "
         "or camera for linear raw exports.",
     ),
 ]

@@ -71,7 +71,8 @@ class Correction:
         if self.changes_nothing:
             return encoded
         correct, terms = self._kernel(encoded)
-        linear = np.stack(correct(tuple(np.moveaxis(curve.decode(encoded), -1, 0)), terms), axis=-1)
+        linear = encoded if curve == LINEAR else curve.decode(np.minimum(encoded, 1))
+        linear = np.stack(correct(tuple(np.moveaxis(linear, -1, 0)), terms), axis=-1)
         return curve.encode(linear.clip(0, 1) if self.space.clips(encoded.dtype) else linear)
 
     def _kernel(self, colours: np.ndarray) -> _Kernel:

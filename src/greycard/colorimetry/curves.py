@@ -47,3 +47,4 @@ class PowerCurve:
 
 LINEAR = PowerCurve(1.0)
 SRGB_CURVE = PowerCurve(2.4, offset=0.055, knee=0.04045, slope=12.92)
+BT709_CURVE = PowerCurve(1 / 0.45, offset=0.099, knee=0.081, slope=4.5)  # Also that of Rec. 2020.

@@ -1,5 +1,6 @@
 """What the numbers in an image mean: primaries, transfer curve and levels."""
 
+import re
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -7,10 +8,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from greycard.colorimetry.curves import LINEAR, SRGB_CURVE, Curve, PowerCurve
+from greycard.colorimetry.curves import BT709_CURVE, LINEAR, SRGB_CURVE, Curve, PowerCurve
 from greycard.errors import GreycardError
 
 D65_XY = (0.3127, 0.3290)
+BRADFORD_FROM_XYZ = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 
 
 def xyz_from_xy(xy: ArrayLike) -> np.ndarray:
@@ -32,9 +34,15 @@ def white_scaled(rgb_from_xyz: np.ndarray) -> np.ndarray:
     return rgb_from_xyz / (rgb_from_xyz @ D65_XYZ)[..., None]
 
 
-def matrix_from_primaries(primaries_xy: ArrayLike) -> np.ndarray:
-    """Return `rgb_from_xyz` for (3, 2) primaries and a D65 white."""
-    return white_scaled(np.linalg.inv(xyz_from_xy(primaries_xy).T))
+def bradford(from_white_xyz: np.ndarray, to_white_xyz: np.ndarray) -> np.ndarray:
+    """Return the (3, 3) map on XYZ that adapts one white to another."""
+    gains = (BRADFORD_FROM_XYZ @ to_white_xyz) / (BRADFORD_FROM_XYZ @ from_white_xyz)
+    return np.linalg.solve(BRADFORD_FROM_XYZ, gains[:, None] * BRADFORD_FROM_XYZ)
+
+
+def matrix_from_primaries(primaries_xy: ArrayLike, white_xy: ArrayLike = D65_XY) -> np.ndarray:
+    """Return `rgb_from_xyz` for (3, 2) primaries, with their white adapted to D65."""
+    return white_scaled(np.linalg.solve(xyz_from_xy(primaries_xy).T, bradford(D65_XYZ, xyz_from_xy(white_xy))))
 
 
 # Every image is judged as this one camera, a Canon 5DS, would have seen it.
@@ -124,15 +132,30 @@ SRGB = Space("srgb", _SRGB_FROM_XYZ, SRGB_CURVE)
 LINEAR_SRGB = Space("linear-srgb", _SRGB_FROM_XYZ)
 DISPLAY_P3 = Space("display-p3", matrix_from_primaries([(0.68, 0.32), (0.265, 0.69), (0.15, 0.06)]), SRGB_CURVE)
 ADOBE_RGB = Space("adobe-rgb", matrix_from_primaries([(0.64, 0.33), (0.21, 0.71), (0.15, 0.06)]), PowerCurve(563 / 256))
+REC2020 = Space("rec2020", matrix_from_primaries([(0.708, 0.292), (0.17, 0.797), (0.131, 0.046)]), BT709_CURVE)
+PROPHOTO = Space(
+    "prophoto",
+    matrix_from_primaries([(0.7347, 0.2653), (0.1596, 0.8404), (0.0366, 0.0001)], (0.3457, 0.3585)),
+    PowerCurve(1.8, knee=1 / 32, slope=16),
+)
+ACESCG = Space("acescg", matrix_from_primaries([(0.713, 0.293), (0.165, 0.83), (0.128, 0.044)], (0.32168, 0.33767)))
 UNKNOWN_SENSOR = Space("camera", None, rendered=False)
-SpaceName = Literal["srgb", "display-p3", "adobe-rgb", "linear-srgb", "camera"]
-NAMED_SPACES = {space.name: space for space in (SRGB, DISPLAY_P3, ADOBE_RGB, LINEAR_SRGB, UNKNOWN_SENSOR)}
+SpaceName = Literal["srgb", "display-p3", "adobe-rgb", "rec2020", "prophoto", "linear-srgb", "acescg", "camera"]
+NAMED_SPACES = {
+    space.name: space for space in (SRGB, DISPLAY_P3, ADOBE_RGB, REC2020, PROPHOTO, LINEAR_SRGB, ACESCG, UNKNOWN_SENSOR)
+}
+
+
+def _spelling(name: str) -> str:
+    """Make "Rec. 2020" the same as "rec2020", and "ProPhoto RGB" as "prophoto"."""
+    return re.sub(r"[\W_]|(?<!s)rgb$", "", name.lower())
 
 
 def as_space(space: Space | str) -> Space:
     """Return the space that a name stands for, or the space itself."""
     if isinstance(space, Space):
         return space
-    if isinstance(space, str) and space.lower() in NAMED_SPACES:
-        return NAMED_SPACES[space.lower()]
+    for name, named in NAMED_SPACES.items():
+        if isinstance(space, str) and _spelling(space) == _spelling(name):
+            return named
     raise GreycardError(f"unknown space {space!r}: use a Camera or one of {', '.join(NAMED_SPACES)}")

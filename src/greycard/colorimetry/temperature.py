@@ -5,6 +5,9 @@ from numpy.typing import ArrayLike
 
 from greycard import data
 
+# The locus all but stands still beyond this, so a higher figure would say nothing more.
+MAX_CCT_KELVIN = 50_000.0
+
 
 def _ucs_from_xy(xy: ArrayLike) -> np.ndarray:
     x, y = np.asarray(xy)
@@ -18,8 +21,8 @@ def _locus_at(mired: float) -> tuple[np.ndarray, np.ndarray]:
     return np.array([u, v]), np.array([-dv, du])
 
 
-def temperature_from_xy(xy: ArrayLike) -> tuple[float, float]:
-    """Return (kelvin, Duv) of one chromaticity. Temperatures are held to 1,000..100,000 K."""
+def _mired_from_xy(xy: ArrayLike) -> tuple[float, float]:
+    """Return (mired, Duv) over the whole table, 1,000..100,000 K."""
     table, ucs = data.load("planckian"), _ucs_from_xy(xy)
     offsets = ucs[:, None] - table["ucs"]
     nearest = int(np.argmin((offsets**2).sum(axis=0)))
@@ -27,7 +30,13 @@ def temperature_from_xy(xy: ArrayLike) -> tuple[float, float]:
     past_isotherm = -(offsets[:, near] * table["tangent"][:, near]).sum(axis=0)
     mired = float(np.interp(0, past_isotherm, table["mired"][near]))
     point, normal = _locus_at(mired)
-    return 1e6 / mired, float((ucs - point) @ normal)
+    return mired, float((ucs - point) @ normal)
+
+
+def temperature_from_xy(xy: ArrayLike) -> tuple[float, float]:
+    """Return (kelvin, Duv) of one chromaticity. Temperatures are held between 1,000 K and `MAX_CCT_KELVIN`."""
+    mired, duv = _mired_from_xy(xy)
+    return min(1e6 / mired, MAX_CCT_KELVIN), duv
 
 
 def xy_from_temperature(cct_kelvin: float, duv: float = 0.0) -> np.ndarray:
@@ -39,6 +48,6 @@ def xy_from_temperature(cct_kelvin: float, duv: float = 0.0) -> np.ndarray:
 
 def shift_mired(xy: ArrayLike, mired: float) -> np.ndarray:
     """Move a chromaticity along the locus at constant Duv; positive is towards red."""
-    cct_kelvin, duv = temperature_from_xy(xy)
-    moved = xy_from_temperature(1e6 / max(1e6 / cct_kelvin + mired, 1.0), duv)
-    return np.asarray(xy) + moved - xy_from_temperature(cct_kelvin, duv)
+    start, duv = _mired_from_xy(xy)
+    moved = xy_from_temperature(1e6 / max(start + mired, 1.0), duv)
+    return np.asarray(xy) + moved - xy_from_temperature(1e6 / start, duv)

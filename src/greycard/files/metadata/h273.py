@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from greycard.colorimetry.curves import LINEAR, SRGB_CURVE, Curve, PowerCurve
+from greycard.colorimetry.curves import BT709_CURVE, LINEAR, SRGB_CURVE, Curve, PowerCurve
 from greycard.colorimetry.spaces import D65_XY, Space
 from greycard.files.metadata import icc
 
@@ -31,7 +31,7 @@ CAMERA_TRANSFERS = (1, 6, 14, 15)  # Four codes for the curve of BT.709.
 # Curves of more range than a screen's. Only HLG has an entry in `_CURVES`.
 HDR_CURVES = {9: "log", 10: "log", 16: "PQ", 17: "ST 428", HLG_TRANSFER: "HLG"}
 _CURVES: dict[int, Curve] = {4: PowerCurve(2.2), 5: PowerCurve(2.8), 8: LINEAR, HLG_TRANSFER: HlgCurve()}
-_CURVES |= dict.fromkeys(CAMERA_TRANSFERS, PowerCurve(1 / 0.45, offset=0.099, knee=0.081, slope=4.5))
+_CURVES |= dict.fromkeys(CAMERA_TRANSFERS, BT709_CURVE)
 
 # Red, green, blue and white.
 SRGB_PRIMARIES = ((0.64, 0.33), (0.30, 0.60), (0.15, 0.06), D65_XY)

@@ -8,10 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from greycard.colorimetry.curves import LINEAR, Curve, PowerCurve
-from greycard.colorimetry.spaces import D65_XYZ, NAMED_SPACES, Space, white_scaled, xyz_from_xy
+from greycard.colorimetry.spaces import (
+    BRADFORD_FROM_XYZ,
+    D65_XYZ,
+    NAMED_SPACES,
+    Space,
+    bradford,
+    white_scaled,
+    xyz_from_xy,
+)
 from greycard.errors import GreycardError
 
-_BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 _PROFILE_WHITE = np.array([0.9642, 1.0, 0.8249])
 _RAMP = np.linspace(0, 1, 4096)
 _TITLES = {"srgb": "sRGB", "display-p3": "Display P3", "adobe-rgb": "Compatible with Adobe RGB (1998)"}
@@ -37,15 +44,9 @@ class TableCurve:
         return np.interp(linear, *self._points[::-1]).astype(np.result_type(linear, np.float32))
 
 
-def bradford(from_white_xyz: np.ndarray, to_white_xyz: np.ndarray) -> np.ndarray:
-    """Return the (3, 3) map on XYZ that adapts one white to another."""
-    gains = (_BRADFORD @ to_white_xyz) / (_BRADFORD @ from_white_xyz)
-    return np.linalg.solve(_BRADFORD, gains[:, None] * _BRADFORD)
-
-
 def rendered_space(name: str, xyz_from_rgb: np.ndarray, curve: Curve) -> Space:
     """Return the space with these primaries, adapted to D65: a named one if it is the same."""
-    if not (abs(np.linalg.det(xyz_from_rgb)) > 1e-4 and (_BRADFORD @ xyz_from_rgb.sum(axis=1) > 0).all()):
+    if not (abs(np.linalg.det(xyz_from_rgb)) > 1e-4 and (BRADFORD_FROM_XYZ @ xyz_from_rgb.sum(axis=1) > 0).all()):
         raise GreycardError(f"the primaries of its {name} span no colours; pass --space to say what it holds")
     rgb_from_xyz = white_scaled(np.linalg.inv(bradford(xyz_from_rgb.sum(axis=1), D65_XYZ) @ xyz_from_rgb))
     for known in NAMED_SPACES.values():

@@ -8,7 +8,7 @@ import numpy as np
 from greycard.colorimetry.chroma import as_white
 from greycard.colorimetry.curves import SRGB_CURVE
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import D65_XYZ, SRGB, Space
+from greycard.colorimetry.spaces import D65_XYZ, SRGB, Space, bradford
 from greycard.files.formats.stored import StoredImage, strips
 from greycard.files.metadata import icc
 from greycard.files.raw.dng import Calibration
@@ -32,7 +32,7 @@ def _srgb_from_balanced(space: Space, white: np.ndarray, calibration: Calibratio
     """Return the (3, 3) map to linear sRGB from sensor values that have been divided by `white`."""
     if calibration and len(calibration.mireds) > 1:
         light = calibration.light_xyz(white)
-        xyz_from_balanced = icc.bradford(light, D65_XYZ) @ np.linalg.inv(calibration.under(light)) * white
+        xyz_from_balanced = bradford(light, D65_XYZ) @ np.linalg.inv(calibration.under(light)) * white
     else:
         xyz_from_balanced = space.xyz_from_rgb * d65_white(space)
     matrix = np.linalg.solve(SRGB.xyz_from_rgb, xyz_from_balanced)
