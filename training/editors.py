@@ -25,6 +25,7 @@ def main() -> None:
     ten = np.vstack([ten[SHAPE.wavelengths != 560], np.zeros(3)])
     two_xyz, ten_xyz = (xyz / xyz[:, 1:2] for xyz in (spectra @ two, spectra @ ten))
     isotherms = np.array(DATA_ISOTEMPERATURE_LINES_ROBERTSON1968)
+    isotherms[isotherms[:, 0] == 325, 1] = 0.24702  # Adobe's DNG SDK keeps this misprint for 0.24792.
     np.savez(FOLDER / "editors.npz", kelvin=kelvin, TWO_DEGREES=two_xyz, TEN_DEGREES=ten_xyz, isotherms=isotherms)
 
 

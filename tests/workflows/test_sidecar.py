@@ -20,6 +20,7 @@ from greycard.files.editors.lightroom import CRS
 from greycard.files.editors.xmp import Packet
 from greycard.workflows.sidecar import write_sidecars
 from tests.dng import CANON_5DS, D65, ILLUMINANT_A, rationals, write_dng
+from tests.makers import write_nef
 
 TUNGSTEN_XYZ = xyz_from_xy((0.44757, 0.40745))
 TUNGSTEN = CANON_5DS @ TUNGSTEN_XYZ / (CANON_5DS @ TUNGSTEN_XYZ)[1]
@@ -73,7 +74,7 @@ def test_warmth_strength_and_like(run, tmp_path):
 
     daylight = CANON_5DS @ xyz_from_xy((0.3457, 0.3585))
     raw = card(tmp_path / "a.NEF", as_shot=daylight)
-    assert 1e6 / kelvin() - 1e6 / kelvin("--warmth", 20) == pytest.approx(20, abs=0.5)
+    assert 1e6 / kelvin() - 1e6 / kelvin("--warmth", -20) == pytest.approx(-20, abs=0.5)
     assert kelvin("--strength", 0) == pytest.approx(5001, abs=5)
     assert kelvin("--like", card(tmp_path / "card.dng", daylight)) == pytest.approx(5001, abs=5)
 
@@ -93,10 +94,40 @@ def test_a_calibration_does_not_change_the_matrix_that_the_editor_uses(tmp_path)
     assert numbers(result.target, "Temperature") == [pytest.approx(2856, abs=3)]
 
 
-def test_rawtherapees_numbers_leave_out_a_dngs_analog_balance(tmp_path):
-    raws = [card(tmp_path / "a.dng"), card(tmp_path / "b.dng", tags=[rationals(50727, (1.2, 1, 1.1), 5)])]
-    plain, balanced = write_sidecars(raws, "rawtherapee", method="grey-world", jobs=1)
-    assert plain.setting == balanced.setting
+@pytest.mark.parametrize(("editor", "heeded"), [("rawtherapee", True), ("rawtherapee-5.10", False)])
+def test_rawtherapee_heeds_a_dngs_analog_balance_from_5_11(tmp_path, editor, heeded):
+    gains = np.array([1.2, 1, 1.1])
+    balanced = card(tmp_path / "b.dng", TUNGSTEN * gains**heeded, tags=[rationals(50727, gains, 5)])
+    results = write_sidecars([card(tmp_path / "a.dng"), balanced], editor, method="grey-world", jobs=1)
+    assert_allclose(*(numbers(result.target, "Temperature", "Green") for result in results), rtol=2e-3)
+
+
+def test_of_a_multiple_exposure_lightroom_gets_the_light_and_darktable_what_is_left_of_it(tmp_path):
+    as_shot = np.array([0.5, 1, 0.65])
+    raw = write_nef(tmp_path / "a.NEF", np.full((240, 320, 3), 0.2) * TUNGSTEN, as_shot, exposures=2)
+    single = write_nef(tmp_path / "b.NEF", np.full((240, 320, 3), 0.2) * TUNGSTEN, as_shot)
+    results = write_sidecars([raw, single], "lightroom", method="grey-world", jobs=1)
+    assert_allclose(*(numbers(result.target, "Temperature", "Tint") for result in results), atol=3)
+    (result,) = write_sidecars(raw, "darktable", method="grey-world")
+    assert_allclose([float(gain) for gain in re.findall(r"[\d.]+", result.setting)], as_shot / TUNGSTEN, atol=3e-3)
+
+
+def test_the_wanted_colour_of_a_light_stays_in_sidecars_and_in_development(tmp_path):
+    raw = card(tmp_path / "a.dng")
+    sunset = replace(greycard.estimate(raw, method="grey-world"), wanted_uv=np.array([0.2, -0.2]))
+    (result,) = write_sidecars(raw, "darktable", light=sunset)
+    assert_allclose([float(gain) for gain in re.findall(r"[\d.]+", result.setting)], 1 / sunset.removed, atol=1e-3)
+    developed = greycard.balance(raw, light=sunset)
+    assert_array_equal(developed, greycard.balance(raw, light=sunset.removed))
+    assert np.ptp(developed[32, 48]) > 10
+
+
+def test_a_sensor_of_four_colours_is_refused(tmp_path):
+    mixing = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0.6, 0.4]])
+    layout = {"pattern": np.array([[0, 1], [3, 2]]), "camera_from_xyz": mixing @ CANON_5DS}
+    raw = write_dng(tmp_path / "a.dng", np.full((64, 96, 4), 0.3), **layout)
+    (result,) = write_sidecars(raw, "darktable", method="grey-world")
+    assert "four colours" in result.error and not result.target.exists()
 
 
 def test_an_adobe_profile_gives_the_temperature_for_its_own_camera(run, tmp_path):

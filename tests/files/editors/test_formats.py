@@ -50,8 +50,13 @@ def changed_lines(old, new):
     return [line for line in lines if line[0] in "+-"]
 
 
-@given(st.floats(2000, 20000), st.floats(-0.03, 0.03))
-def test_adobes_numbers_are_robertsons(kelvin, duv):
+def test_adobes_isotherm_of_325_mired_passes_through_its_own_point():
+    u, v = 0.24702, 0.34655
+    assert_allclose(lightroom.temperature_and_tint(np.array([3 * u, 2 * v, 4 - u - 10 * v])), [1e6 / 325, 0], atol=0.1)
+
+
+@given(st.floats(2000, 2850) | st.floats(3340, 20000), st.floats(-0.03, 0.03))
+def test_adobes_other_numbers_are_robertsons(kelvin, duv):
     import colour
 
     xy = xy_from_temperature(kelvin, duv)

@@ -16,7 +16,7 @@ from greycard.files.metadata.ifd import Directory
 from greycard.files.raw import dng
 
 _UNIQUE_CAMERA_MODEL = 50708
-_D65 = 21  # EXIF's code.
+_ILLUMINANT_A = 17  # EXIF's code.
 
 
 @contextmanager
@@ -38,10 +38,10 @@ def dcraw_matrix(path: Path) -> np.ndarray | None:
     with first_directory(path) as tags:
         listed = [(tags.integer(light), tags.numbers(matrix)) for matrix, _, light in dng.CALIBRATIONS[:2]]
         xy = tags.numbers(dng.WHITE_XY)
-    usable = [(light == _D65, matrix) for light, matrix in listed if len(matrix) == 9]
+    usable = [(light != _ILLUMINANT_A, matrix) for light, matrix in listed if len(matrix) == 9]
     if not usable:
         return None
-    matrix = max(reversed(usable), key=lambda each: each[0])[1].reshape(3, 3)
+    matrix = max(reversed(usable), key=lambda each: each[0])[1].reshape(3, 3)  # The last that is not for tungsten.
     if len(xy) == 2 and (xy > 0).all():  # It bends the matrix to the light as shot.
         matrix = matrix * xyz_from_xy(xy) * xy[1] / D65_XYZ
     return matrix if np.linalg.matrix_rank(matrix) == 3 else None
