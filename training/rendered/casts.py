@@ -56,7 +56,7 @@ def _in_camera(srgb: Tensor, rng: np.random.Generator) -> Tensor:
     toned = decoded(srgb)
     sensor = mixed(REFERENCE_FROM_SRGB, power(toned / (1 + shoulder - shoulder * toned), 1 / contrast))
     sensor = sensor * (1 + 30 * (sensor.amin(1, keepdim=True) - 0.9).relu())
-    raised = power(mixed(SRGB_FROM_REFERENCE, (sensor * gains(_random_uv(count, rng))).clamp(max=1)), contrast)
+    raised = power(mixed(SRGB_FROM_REFERENCE, (sensor * gains(1.2 * _random_uv(count, rng))).clamp(max=1)), contrast)
     return encoded(raised * (1 + shoulder) / (1 + shoulder * raised))
 
 

@@ -108,7 +108,7 @@ def _own_light(srgb: np.ndarray, source: str) -> np.ndarray:
     for _ in range(2):
         weights = bright * (-0.5 * ((uv - centre[:, None]) ** 2).sum(0) / (0.15 if tinted else 0.07) ** 2).exp()
         centre = (uv @ weights + 0.03 * bright.sum() * centre) / (weights.sum() + 0.03 * bright.sum())
-    return (centre if tinted else 0.6 * centre).numpy()
+    return centre.numpy() * (1.15 if tinted else 0.6)  # A camera's cast is deeper in the mid-tones.
 
 
 def _developed(balanced: np.ndarray, blown: np.ndarray, rng: np.random.Generator) -> np.ndarray:

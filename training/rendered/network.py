@@ -1,6 +1,6 @@
 """The network that reads a rendered photo: the likelihood of its light, and what it shows.
 
-It first takes the picture's overall colour out, so that a cast moves its answer and changes nothing else.
+It first takes the picture's overall colour out, so that it cannot lean towards "no cast".
 The backbone sees colour only coarsely, since the fine detail of a compressed photo gives a laid-on cast away.
 """
 
@@ -54,10 +54,11 @@ class RenderedNetwork(nn.Module):
         self.voting = nn.Sequential(nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, _VOTERS + 2))
         self.scene = nn.Sequential(nn.Dropout(0.2), nn.Linear(_POOLED, 128))
         self.summary = nn.Linear(4 * _VOTERS + _WIDTH + 2, 128)
-        self.head = nn.Sequential(nn.Linear(128, 128), nn.Hardswish(), nn.Linear(128, _MODES * (_VOTERS + 6)))
+        self.head = nn.Sequential(nn.Linear(128, 128), nn.Hardswish(), nn.Linear(128, _MODES * (_VOTERS + 7)))
         self.judge = nn.Sequential(nn.Dropout(0.3), nn.Linear(_POOLED + 128, explanations))
         for last in (self.head[-1], self.judge[-1], *(each[1] for each in self.lateral)):
             last.weight.data *= 0.2
+        self.depth = nn.Parameter(torch.tensor([[[-3.0], [-1.0], [-1.0]], [[0.5], [1.0], [1.0]]]))
         self.register_buffer("widening", torch.tensor(1.0))  # Measured on held-out photos.
 
     def forward(self, colour: Tensor, brightness: Tensor) -> Reading:
@@ -88,12 +89,20 @@ class RenderedNetwork(nn.Module):
         scene = deep.mean((2, 3))
         summary = torch.cat([5 * voters.flatten(1), spread, mass, hidden.relu().mean(1), whole], 1)
         joint = hardswish(self.scene(scene) + self.summary(summary))
-        modes = self.head(joint).reshape(-1, _MODES, _VOTERS + 6)
-        trust, offset_uv, shape, share = modes.split([_VOTERS, 2, 3, 1], 2)
+        modes = self.head(joint).reshape(-1, _MODES, _VOTERS + 7)
+        trust, offset_uv, shape, share, curved = modes.split([_VOTERS, 2, 3, 1, 1], 2)
         means_uv = anchor_uv[:, None] + trust.softmax(2) @ voters + 0.1 * offset_uv
+        # A tone curve deepens a cast below the highlights, which show it best. This can only enlarge the answer.
+        size = ((means_uv * means_uv).sum(2, keepdim=True) + 1e-4).sqrt()
+        curved = (2 * curved + self.depth[0] + 5 * self.depth[1] * size.clamp(max=0.4)).sigmoid()
+        means_uv = means_uv * (1 + 0.6 * curved)
         shape = shape.clamp(-3, 3) + torch.linspace(-0.3, 0.7, _MODES)[:, None] * torch.tensor([1.0, 1.0, 0.0])
         content = self.judge(torch.cat([scene, joint], 1))
-        return Reading(share[..., 0].log_softmax(1), means_uv, self.widening**2 * covariances(shape), content), scene
+        # How deep the curve is, and so how large the cast, is never quite known.
+        spreads = (
+            covariances(shape) + (0.03 + 0.2 * curved[..., None]) ** 2 * means_uv[..., None] * means_uv[:, :, None]
+        )
+        return Reading(share[..., 0].log_softmax(1), means_uv, self.widening**2 * spreads, content), scene
 
 
 def _prepared(colour: Tensor, brightness: Tensor) -> tuple:
