@@ -19,8 +19,7 @@ from greycard.app.plot import doubt_outline, position
 from greycard.app.review import Card, page, write_review
 from greycard.colorimetry.chroma import white_from_uv
 from greycard.colorimetry.spaces import SRGB
-from greycard.inference.combine.pooling import Normal
-from greycard.inference.posterior import RENDERED_GRID
+from greycard.inference.posterior import RENDERED_GRID, Posterior, Table
 from greycard.workflows.batch.files import Result
 from greycard.workflows.shoot import GroupEstimate
 from tests.dng import write_dng
@@ -100,9 +99,11 @@ def test_the_most_doubtful_come_first():
 
 
 def test_the_outline_holds_nine_tenths_of_the_posterior(rng):
-    belief = Normal(np.array([0.1, -0.15]), np.array([[0.004, -0.003], [-0.003, 0.005]]))
-    outline = np.array(re.findall(r"\d+", doubt_outline(belief.posterior(RENDERED_GRID))), np.int32).reshape(-1, 2)
-    draws = white_from_uv(rng.multivariate_normal(belief.mean_uv, belief.covariance_uv, 1500), SRGB)
+    mean, covariance = np.array([0.1, -0.15]), np.array([[0.004, -0.003], [-0.003, 0.005]])
+    offsets = RENDERED_GRID.nodes - mean
+    posterior = Posterior(Table(RENDERED_GRID, -0.5 * np.vecdot(offsets @ np.linalg.inv(covariance), offsets)))
+    outline = np.array(re.findall(r"\d+", doubt_outline(posterior)), np.int32).reshape(-1, 2)
+    draws = white_from_uv(rng.multivariate_normal(mean, covariance, 1500), SRGB)
     lights = [greycard.Estimate(white, SRGB) for white in draws]
     inside = Polygon(outline).contains_points([position(light.cct_kelvin, light.duv) for light in lights])
     assert np.mean(inside) == pytest.approx(0.9, abs=0.04)

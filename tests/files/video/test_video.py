@@ -13,7 +13,8 @@ from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.spaces import SRGB
 from greycard.errors import FileError, MissingExtraError
-from greycard.workflows.video import balance_video, estimate_video, steady_light
+from greycard.workflows.options import Options
+from greycard.workflows.video import balance_video, frame_lights, steady_light
 
 av = pytest.importorskip("av")
 video_frames = pytest.importorskip("greycard.files.video.frames")
@@ -22,6 +23,7 @@ pytestmark = pytest.mark.skipif(not (shutil.which("ffmpeg") and shutil.which("ff
 WARM = np.array([1.35, 1, 0.65])
 BT709 = "-vf scale=out_color_matrix=bt709 -colorspace bt709 -color_primaries bt709 -color_trc bt709"
 HLG = "-vf scale=out_color_matrix=bt2020 -colorspace bt2020nc -color_primaries bt2020 -color_trc arib-std-b67"
+GREY_WORLD = Options(method="grey-world")
 X265 = "-c:v libx265 -x265-params log-level=none"
 KEPT = ("codec_name", "pix_fmt", "width", "height", "color_range", "color_space", "color_transfer", "color_primaries")
 
@@ -141,13 +143,13 @@ def test_a_phone_clip_stays_upright_and_its_lost_tracks_are_named(shared, tmp_pa
     assert probe(target, "-show_format")["format"]["tags"]["com.apple.quicktime.model"] == "iPad mini"
     assert_allclose(times(target), times(source), atol=1e-5)
     with av.open(source) as container:
-        upright = video_frames.preview(next(container.decode(video=0)), 1280, SRGB)
+        upright = video_frames.preview(next(container.decode(video=0)), SRGB, 1280)
     assert upright.size == (1280, 720)
     assert difference(upright.pixels, rgb(source)) < 1
 
 
 def test_the_cuts_of_a_real_clip_are_its_only_jumps(shared):
-    rows = list(estimate_video(shared / "files/video/faces_audio.mp4", method="grey-world"))
+    rows = list(frame_lights(shared / "files/video/faces_audio.mp4", GREY_WORLD))
     whites = np.array([light.white for _, light in rows])
     assert_allclose([time_s for time_s, _ in rows], times(shared / "files/video/faces_audio.mp4"), atol=1e-5)
     assert np.flatnonzero(angle_deg(whites[1:], whites[:-1]) > 0.2).tolist() == [19, 81, 210]
@@ -212,7 +214,7 @@ def test_files_that_are_not_videos(clip, tmp_path):
     ffmpeg("-f lavfi -i sine=d=0.1", tmp_path / "sound.mp4")
     for name, cause in {"list": "not a video", "empty": "not a video", "sound": "no video", "gone": "No such"}.items():
         with pytest.raises(FileError, match=f"{name}.mp4.*{cause}"):
-            list(estimate_video(tmp_path / f"{name}.mp4"))
+            list(frame_lights(tmp_path / f"{name}.mp4", Options()))
 
 
 def test_the_original_and_an_existing_output_are_safe(clip):
@@ -237,12 +239,12 @@ def test_ffmpeg_applies_the_cube_as_greycard_balances(clip, run, tmp_path):
     assert run("balance", source, "--cube", cube, "--method", "grey-world")[0] == 0
     by_ffmpeg = rgb(source, f"format=rgb24,lut3d={cube}")
     assert difference(by_ffmpeg, rgb(source)) > 7
-    assert difference(by_ffmpeg, greycard.balance(rgb(source), light=steady_light(source, method="grey-world"))) < 0.7
+    assert difference(by_ffmpeg, greycard.balance(rgb(source), light=steady_light(source, GREY_WORLD))) < 0.7
     assert difference(by_ffmpeg, rgb(tmp_path / "out/in.mp4")) < 2.5
 
 
 def test_one_light_for_a_changing_clip_needs_review(clip):
-    light = steady_light(clip(options="-pix_fmt yuv420p -vf hue=h=180*gte(n\\,3)"), method="grey-world")
+    light = steady_light(clip(options="-pix_fmt yuv420p -vf hue=h=180*gte(n\\,3)"), GREY_WORLD)
     assert light.needs_review
     assert "varies" in light.notes[-1]
 

@@ -13,7 +13,6 @@ from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.chroma import uv_from_white, white_from_uv
 from greycard.colorimetry.spaces import SRGB
 from greycard.inference.combine.sequence import CausalSmoother, Observation, smooth
-from greycard.workflows import sequence
 
 RAW = {"space": "camera", "faces": False}
 WARM, COOL = np.array([0.75, 1, 0.35]), np.array([0.4, 1, 0.8])

@@ -2,25 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
 
 import av
 from av.stream import Disposition
 
-from greycard.colorimetry.spaces import Space, as_space
+from greycard.colorimetry.spaces import Space
 from greycard.errors import FileError, GreycardError
+from greycard.files.video.containers import CONTAINERS
 from greycard.files.video.frames import space_of
 
 # A playlist under a video's name would make FFmpeg open other files and addresses.
-_OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts", "protocol_whitelist": "file"}
+_OPTIONS = {"format_whitelist": ",".join(each.demuxer for each in CONTAINERS), "protocol_whitelist": "file"}
 _MISSING_END_S = 0.5
 
 
 class VideoReader:
-    """An open file. `stream` is its picture."""
+    """An open file. `stream` is its picture, and `kind` the container that it really is, whatever its name."""
 
     def __init__(self, path: Path, container: av.container.InputContainer, threads: int | None) -> None:
         self.path, self.container = path, container
+        self.kind = next(each for each in CONTAINERS if each.demuxer in container.format.name.split(","))
         pictures = [stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition]
         if not pictures:
             raise FileError(path, "holds no video")
@@ -48,7 +51,7 @@ class VideoReader:
                 for frame in self.stream.decode(packet):
                     if frame.is_corrupt:
                         raise self._damage(last_pts, "a frame is incomplete")
-                    if self.container.format.name == "avi":  # It stores the order of decoding only.
+                    if not self.kind.timed:
                         delay = (frame.dts or 0) if last_pts is None else delay
                         frame.pts = None if frame.dts is None else frame.dts - delay
                     if frame.pts is None or (last_pts is not None and frame.pts <= last_pts):
@@ -62,15 +65,17 @@ class VideoReader:
         if self._cut_short(end_s):
             raise self._damage(last_pts, "the file ends early")
 
+    def packets(self) -> Iterator[av.Packet]:
+        """Yield the packets of all streams, as they are stored."""
+        return (packet for packet in self.container.demux() if packet.size)
+
     def frames(self) -> Iterator[av.VideoFrame]:
         return (item for item in self.contents() if isinstance(item, av.VideoFrame))
 
-    def space(self, frame: av.VideoFrame, given: Space | str | None = None) -> Space:
+    def space(self, frame: av.VideoFrame, given: Space | None = None) -> Space:
         """Return the space of one of the frames, which `given` overrides."""
-        if given is not None:
-            return as_space(given)
         try:
-            return space_of(frame)
+            return given or space_of(frame)
         except GreycardError as error:
             raise FileError(self.path, str(error)) from error
 
@@ -78,15 +83,14 @@ class VideoReader:
         index = self.stream.index_entries
         if len(index) and index[len(index) - 1].pos + index[len(index) - 1].size > self.path.stat().st_size:
             return True
-        fully_indexed = self.container.format.name.startswith("mov")
-        return not fully_indexed and end_s < (self.container.duration or 0) / av.time_base - _MISSING_END_S
+        return not self.kind.indexed and end_s < (self.container.duration or 0) / av.time_base - _MISSING_END_S
 
     def _damage(self, pts: int | None, cause: str) -> FileError:
         return FileError(self.path, f"damaged after {float((pts or 0) * (self.stream.time_base or 0)):.2f} s: {cause}")
 
 
 @contextmanager
-def open_video(path: Path, *, threads: int | None = None, max_megapixels: float = 500) -> Iterator[VideoReader]:
+def open_video(path: Path, *, threads: int | None = None, max_megapixels: float = inf) -> Iterator[VideoReader]:
     try:
         container = av.open(str(path.absolute()), container_options=_OPTIONS, metadata_errors="surrogateescape")
     except av.FFmpegError as error:

@@ -1,216 +1,175 @@
 """Writing a video again with new pixels, and everything else as it was."""
 
-import io
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from itertools import chain
+from itertools import repeat
 from math import ceil
 from pathlib import Path
 
 import av
-import numpy as np
-from av.sidedata.sidedata import Type as SideData
-from av.stream import Discard
+from av.container import OutputContainer
+from av.stream import Disposition, Stream
 from av.video.frame import PictureType
+from av.video.reformatter import ColorRange
 
+from greycard.colorimetry.correction import Correction
 from greycard.errors import FileError
-from greycard.files.video.encoders import candidates, encoder_options
-from greycard.files.video.reader import VideoReader
+from greycard.files.video.carried import Carried
+from greycard.files.video.containers import Container, container_of
+from greycard.files.video.frames import corrected
+from greycard.files.video.reader import VideoReader, open_video
+from greycard.files.video.tracks import Muxer, Track, copied, encoded
+from greycard.notes import Note, Topic
 
-_MUXERS = {".mkv": "matroska", ".m4v": "mp4", ".mts": "mpegts", ".m2ts": "mpegts"}
-_COLOUR_TAGS = ("color_range", "color_primaries", "color_trc", "colorspace")
 # Starts of the tags that describe the old encoding.
-_STALE_TAGS = (
-    "major_brand",
-    "minor_version",
-    "compatible_brands",
-    "encoder",
-    "duration",
-    "bps",
-    "number_of_",
-    "_statistics",
-    "alpha_mode",
-)
-_LOST_SIDE_DATA = {
-    SideData.DOVI_RPU_BUFFER: "Dolby Vision metadata",
-    SideData.DYNAMIC_HDR_PLUS: "HDR10+ metadata",
-    SideData.MASTERING_DISPLAY_METADATA: "mastering display metadata",
-    SideData.AMBIENT_VIEWING_ENVIRONMENT: "viewing environment metadata",
-    SideData.SPHERICAL: "360-degree metadata",
-    SideData.STEREO3D: "stereo metadata",
-    SideData.ICC_PROFILE: "the ICC profile",
-}
+_STALE_TAGS = ("major_brand", "minor_version", "compatible_brands", "encoder", "software", "duration", "bps")
+_STALE_TAGS += ("number_of_", "_statistics", "alpha_mode")
 
 
-def transcode(
-    reader: VideoReader,
+def rewrite(
+    source: Path,
     target: Path,
-    change: Callable[[av.VideoFrame], av.VideoFrame],
+    corrections: Iterable[Correction | None] | None,
     *,
     quality: int | None = None,
     threads: int | None = None,
-) -> tuple[str, ...]:
-    """Pass each frame through `change` into `target`, and copy the other streams. Return notes on what was lost."""
-    contents, ahead = reader.contents(), []
-    for first in contents:  # Only a decoded frame tells the colour tags and the rotation.
-        ahead.append(first)
-        if isinstance(first, av.VideoFrame):
+) -> tuple[Note, ...]:
+    """Write `source` to `target` with one correction a frame, and return notes on what was changed or lost.
+
+    With no `corrections`, the picture is copied as it is wherever the container takes it.
+    """
+    container = container_of(target)
+    with open_video(source, threads=threads) as reader:
+        carrier, carried = reader.kind.carrier, Carried()
+        if carrier is not None:
+            with source.open("rb") as file:
+                carried = carrier.read(file)
+        carrier = carrier if carrier is container.carrier else None
+        muxer, tracks = _tracks(reader, container, with_covers=carrier is None)
+        picture = copied(reader, reader.stream, muxer) if corrections is None and reader.kind.timed else Track(None)
+        if picture.add is None:
+            with open_video(source, threads=1) as start:  # Only a decoded frame tells the colour tags and the rotation.
+                picture = encoded(reader, next(start.frames()), muxer, quality, threads)
+            corrections = corrections or repeat(None)
+        tracks[reader.stream.index] = picture
+        tags, options = carrier.padding(len(carried.header)) if carrier and carried.header else ({}, {})
+        try:
+            resized = _write(reader, target, muxer._replace(options=muxer.options | options), tracks, tags, corrections)
+        except av.FFmpegError as error:
+            if isinstance(error, OSError):
+                raise
+            raise FileError(source, f"cannot be written as {target.suffix}: {error.strerror}") from error
+        if carrier is not None:
+            with target.open("r+b") as file:
+                carrier.write(file, carried)
+        lost = [words for _, track in sorted(tracks.items()) for words in track.lost] + _lost_tags(reader, target)
+        lost += ["XMP"] * (carrier is None and b"<x:xmpmeta" in carried.header + carried.trailer)
+    notes = [Note(Topic.WRITING, words) for each in tracks.values() for words in each.changed]
+    notes += [Note(Topic.WRITING, "the frame size changes; all frames have the size of the first")] * resized
+    return (*notes, *[Note(Topic.LEFT_OUT, f"not kept: {', '.join(lost)}")] * bool(lost))
+
+
+def _tracks(reader: VideoReader, container: Container, with_covers: bool) -> tuple[Muxer, dict[int, Track]]:
+    """Return the muxer that keeps the most, and how it takes each track but the picture, by its index."""
+    streams = [each for each in reader.container.streams if each.index != reader.stream.index]
+    streams = [each for each in streams if with_covers or Disposition.attached_pic not in each.disposition]
+    sounds, tried = [each for each in streams if each.type == "audio" and each.codec_context], []
+    for name in container.muxers:
+        muxer = Muxer(name, {**container.options, **_options_like(reader, container, name)}, container)
+        tracks = {stream.index: copied(reader, stream, muxer) for stream in streams}
+        tried.append((sum(len(2 * tracks[x.index].lost + tracks[x.index].changed) for x in sounds), muxer, tracks))
+        if not tried[-1][0] or container.demuxer != reader.kind.demuxer:
             break
-    assert isinstance(first, av.VideoFrame)
-    muxer = _MUXERS.get(target.suffix.lower(), target.suffix.lower()[1:])
-    options = _muxer_options(muxer, reader)
-    try:
-        with av.open(
-            str(target.absolute()), "w", muxer, container_options=options, metadata_errors="surrogateescape"
-        ) as output:
-            copies, notes = _add_streams(output, reader, first, quality, threads)
-            picture = copies[reader.stream.index]
-            assert isinstance(picture, av.VideoStream)
-            durations: dict[int | None, int] = {}
-
-            def encode(frame: av.VideoFrame | None) -> None:
-                for packet in picture.encode(frame):
-                    packet.duration = durations.pop(packet.pts, 0)  # Encoders drop it, and the last frame needs it.
-                    output.mux(packet)
-
-            for item in chain(ahead, contents):
-                if isinstance(item, av.VideoFrame):
-                    if (item.width, item.height) != (picture.width, picture.height):
-                        notes.append("the frame size changes; all frames have the size of the first")
-                    durations[item.pts] = item.duration
-                    frame = change(item)
-                    frame.pict_type = PictureType.NONE  # Or the encoder must repeat the source's choices.
-                    encode(frame)
-                    notes = list(dict.fromkeys(notes))
-                elif item.stream.index in copies:
-                    item.stream = copies[item.stream.index]
-                    output.mux(item)
-            encode(None)
-    except av.FFmpegError as error:
-        if isinstance(error, OSError):
-            raise
-        raise FileError(reader.path, f"cannot be written as {target.suffix}: {error.strerror}") from error
-    return tuple(notes)
+    _, muxer, tracks = min(tried, key=lambda each: each[0])
+    for sound in sounds:
+        if tracks[sound.index].add is None and container.demuxer != reader.kind.demuxer:
+            raise FileError(reader.path, f"its {sound.codec_context.name} sound cannot be kept in {muxer.name}")
+    return muxer, tracks
 
 
-def _muxer_options(muxer: str, reader: VideoReader) -> dict[str, str]:
-    if muxer == "mpegts":
-        return {"mpegts_copyts": "1"}
-    if muxer not in ("mov", "mp4"):
-        return {"avoid_negative_ts": "disabled"} if muxer != "avi" else {}
+def _options_like(reader: VideoReader, container: Container, muxer: str) -> dict[str, str]:
+    """Return the muxer's options that follow from the source."""
+    if muxer == "mpegts":  # Blu-ray's kind, which AVCHD uses, has four more bytes before each packet's mark.
+        with reader.path.open("rb") as file:
+            return {"mpegts_m2ts_mode": str(int(file.read(4 * 192)[4::192] == b"GGGG"))}
+    if not container.indexed:
+        return {}
     # A track's start is stored in the movie's time scale, which by default counts milliseconds.
     scale = Fraction(reader.stream.time_base or 1).denominator
-    named_keys = any("." in key for key in reader.container.metadata)
-    flags = "+faststart" + "+use_metadata_tags" * named_keys
-    return {"movflags": flags, "video_track_timescale": str(scale), "movie_timescale": str(scale * ceil(96000 / scale))}
+    options = {"video_track_timescale": str(scale), "movie_timescale": str(scale * ceil(96000 / scale))}
+    brand = {"brand": reader.container.metadata.get("major_brand", "mp42")} if muxer != container.muxers[0] else {}
+    full_range = reader.stream.color_range == ColorRange.JPEG  # Unless told, the muxer tags only what is fully tagged.
+    return options | brand | {"movflags": "+write_colr" if full_range else "-write_colr"}
 
 
 def _lasting(metadata: dict[str, str]) -> dict[str, str]:
     return {key: value for key, value in metadata.items() if not key.lower().startswith(_STALE_TAGS)}
 
 
-def _add_streams(
-    output: av.container.OutputContainer,
+def _lost_tags(reader: VideoReader, target: Path) -> list[str]:
+    with open_video(target, threads=1) as written:
+        kept = {text.lower() for tag in written.container.metadata.items() for text in tag}
+        chapters = len(written.container.chapters()) < len(reader.container.chapters())
+    lost = [
+        key for key, value in _lasting(reader.container.metadata).items() if not {key.lower(), value.lower()} & kept
+    ]
+    return ["the capture date" if key == "creation_time" else f"the tag {key}" for key in lost] + [
+        "chapters"
+    ] * chapters
+
+
+def _write(
     reader: VideoReader,
-    first: av.VideoFrame,
-    quality: int | None,
-    threads: int | None,
-) -> tuple[dict[int, av.stream.Stream], list[str]]:
-    """Return the new streams by the index of the old, and notes."""
-    copies: dict[int, av.stream.Stream] = {}
-    notes: list[str] = []
-    lost = []
-    for stream in reader.container.streams:
-        codec = stream.codec_context.codec.canonical_name if stream.codec_context else None
-        if stream.index == reader.stream.index:
-            copy: av.stream.Stream = _add_picture(output, reader, first, quality, threads, notes)
-        elif _can_copy(stream, output.format.name):
-            copy = output.add_stream_from_template(stream, opaque=True)
-        elif stream.type == "audio":
-            raise FileError(reader.path, f"its {codec or 'unknown'} sound cannot be kept in {output.format.name}")
-        else:
-            # The muxer makes the timecode's track and the hidden one of the chapters again.
-            if "timecode" not in stream.metadata and stream.discard != Discard.all:
-                lost.append(f"{stream.type} track {stream.index}")
-            continue
-        copy.metadata.update(_lasting(stream.metadata))
-        copy.disposition = stream.disposition
-        copies[stream.index] = copy
-    output.metadata.update(_lasting(reader.container.metadata))
-    output.set_chapters(reader.container.chapters())
-    lost += _lost_from_picture(reader.stream, first, copies[reader.stream.index], output.format.name)
-    return copies, notes + [f"not kept: {', '.join(lost)}"] * bool(lost)
+    target: Path,
+    muxer: Muxer,
+    tracks: dict[int, Track],
+    padding: dict[str, str],
+    corrections: Iterable[Correction | None] | None,
+) -> bool:
+    """Write the file. Return whether the frames' size changes."""
+    options, tags = dict(muxer.options), _lasting(reader.container.metadata)
+    if muxer.container.indexed:
+        named = bool(padding) or any("." in key for key in tags)
+        options["movflags"] += "+faststart" + "+use_metadata_tags" * named
+    with av.open(
+        str(target.absolute()), "w", muxer.name, container_options=options, metadata_errors="surrogateescape"
+    ) as output:
+        copies: dict[int, Stream] = {}
+        for index, track in sorted(tracks.items()):
+            if track.add is not None:
+                copy = copies[index] = track.add(output)
+                copy.metadata.update(_lasting(reader.container.streams[index].metadata))
+                copy.disposition = reader.container.streams[index].disposition
+        output.metadata.update(tags | padding)
+        output.set_chapters(reader.container.chapters())
+        return _mux(reader, output, copies, None if corrections is None else iter(corrections))
 
 
-def _lost_from_picture(old: av.VideoStream, first: av.VideoFrame, new: av.stream.Stream, muxer: str) -> list[str]:
-    lost = [name for kind, name in _LOST_SIDE_DATA.items() if kind in first.side_data]
-    if "alpha_mode" in map(str.lower, old.metadata):
-        lost.append("transparency")
-    if first.rotation and muxer in ("avi", "mpegts"):
-        lost.append("rotation")
-    has_aspect = muxer in ("mov", "mp4") or new.codec_context.name in ("libx264", "libx264rgb", "libx265", "mpeg4")
-    if old.sample_aspect_ratio not in (None, 1) and not has_aspect:
-        lost.append(f"the pixel aspect ratio {old.sample_aspect_ratio}")
-    return lost
-
-
-def _can_copy(stream: av.stream.Stream, muxer: str) -> bool:
-    """Whether the muxer takes the stream, which only writing a header tells for sure."""
-    if stream.type == "data":
-        return False
-    try:
-        with av.open(io.BytesIO(), "w", muxer) as trial:
-            if stream.type == "attachment":
-                return muxer == "matroska"
-            trial.add_stream_from_template(stream, opaque=True)
-            trial.start_encoding()
-    except (av.FFmpegError, ValueError):
-        return False
-    return True
-
-
-def _add_picture(
-    output: av.container.OutputContainer,
+def _mux(
     reader: VideoReader,
-    first: av.VideoFrame,
-    quality: int | None,
-    threads: int | None,
-    notes: list[str],
-) -> av.VideoStream:
-    source = reader.stream
+    output: OutputContainer,
+    copies: dict[int, Stream],
+    corrections: Iterator[Correction | None] | None,
+) -> bool:
+    picture, resized = copies[reader.stream.index], False
+    assert isinstance(picture, av.VideoStream)
+    durations: dict[int | None, int] = {}
 
-    def add(container: av.container.OutputContainer, encoder: str, pixel_format: str) -> av.VideoStream:
-        options = encoder_options(encoder, source, quality)
-        if output.format.name == "avi":
-            options["bf"] = "0"  # AVI has no times for reordered frames.
-        if first.interlaced_frame:
-            options["flags"] = "+ildct+ilme"
-        rate = source.guessed_rate or source.average_rate
-        stream = container.add_stream(encoder, rate, options, time_base=source.time_base)
-        assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = first.width, first.height, pixel_format
-        stream.thread_type, stream.thread_count = "AUTO", threads or 0
-        stream.codec_context.field_order = source.codec_context.field_order
-        for tag in _COLOUR_TAGS:
-            setattr(stream, tag, getattr(first, tag))
-        if source.sample_aspect_ratio:
-            stream.codec_context.sample_aspect_ratio = source.sample_aspect_ratio
-        if encoder == "libx265" and output.format.name in ("mov", "mp4"):
-            stream.codec_tag = "hvc1"  # The only tag that Apple's players take.
-        if SideData.DISPLAYMATRIX in first.side_data:
-            stream.set_display_matrix(np.asarray(first.side_data[SideData.DISPLAYMATRIX]).view(np.int32).tolist())
-        return stream
+    def encode(frame: av.VideoFrame | None) -> None:
+        for packet in picture.encode(frame):
+            packet.duration = durations.pop(packet.pts, 0)  # Encoders drop it, and the last frame needs it.
+            output.mux(packet)
 
-    for encoder, pixel_format in candidates(source, first.format):
-        try:
-            with av.open(io.BytesIO(), "w", output.format.name) as trial:
-                add(trial, encoder, pixel_format)
-                trial.start_encoding()
-        except (av.FFmpegError, ValueError):
-            continue
-        stream = add(output, encoder, pixel_format)
-        old, new = (each.codec_context.codec.canonical_name for each in (source, stream))
-        if old != new or (pixel_format != first.format.name and encoder != "libx264rgb"):
-            notes.append(f"written as {new} {pixel_format}; the source is {old} {first.format.name}")
-        return stream
-    raise FileError(reader.path, f"no encoder can write its {first.format.name} frames to {output.format.name}")
+    for item in reader.packets() if corrections is None else reader.contents():
+        if isinstance(item, av.VideoFrame) and corrections is not None:
+            resized |= (item.width, item.height) != (picture.width, picture.height)
+            durations[item.pts], correction = item.duration, next(corrections)
+            frame = item if correction is None else corrected(item, correction)
+            frame.pict_type = PictureType.NONE  # Or the encoder must repeat the source's choices.
+            encode(frame)
+        elif isinstance(item, av.Packet) and item.stream.index in copies:
+            item.stream = copies[item.stream.index]
+            output.mux(item)
+    if corrections is not None:
+        encode(None)
+    return resized

@@ -83,7 +83,7 @@ def one_light(task: Task) -> Estimate:
     """Return the light of a photo, or one for a whole video."""
     if not is_video(task.path):
         return photo_and_light(task)[1]
-    from greycard.workflows.batch.bridge import steady_light
+    from greycard.workflows.video import steady_light
 
     options, notes = _chosen(task)
     return _noted(steady_light(task.path, options), notes)
@@ -94,7 +94,7 @@ def rows(task: Task) -> Iterator[Row]:
     if not is_video(task.path):
         yield None, one_light(task)
         return
-    from greycard.workflows.batch.bridge import frame_lights
+    from greycard.workflows.video import frame_lights
 
     options, notes = _chosen(task)
     yield from ((time_s, _noted(light, notes)) for time_s, light in frame_lights(task.path, options))
@@ -107,9 +107,9 @@ def listed_rows(task: Task) -> list[Row]:
 
 def observed(task: Task) -> Any:
     """Return what matching needs of a photo."""
-    from greycard.workflows.batch.bridge import observe
+    from greycard.workflows.shoot import observe
 
-    return observe(load_photo(task.path, task.options), task.path, task.options)
+    return observe(load_photo(task.path, task.options), task.options)
 
 
 def balanced_copy(task: Task, *, quality: int | None, threads: int) -> Estimate | None:
@@ -119,7 +119,7 @@ def balanced_copy(task: Task, *, quality: int | None, threads: int) -> Estimate 
     if output.done:
         return None
     if is_video(task.path):
-        from greycard.workflows.batch.bridge import write_balanced_video as write
+        from greycard.workflows.video import write_balanced_video as write
     else:
         from greycard.workflows.still import write_balanced as write
 

@@ -156,11 +156,10 @@ class Batch:
         if not self._match:
             yield from self.tasks
             return
-        from greycard.workflows.shoot import lightened, match_shots
+        from greycard.workflows.shoot import match_shots
 
-        pooled = self.each(observed, [task for task in self.tasks if self._pools(task)])
-        seen = [(task, shot and lightened(shot)) for task, shot in pooled]
-        lights = iter(match_shots([shot for _, shot in seen if shot]))
+        seen = list(self.each(observed, [task for task in self.tasks if self._pools(task)]))
+        lights = match_shots([shot for _, shot in seen if shot], seen[0][0].options) if seen else iter(())
         after = (replace(task, matched=next(lights)) if shot else task for task, shot in seen)
         yield from (next(after) if self._pools(task) else task for task in self.tasks)
 
