@@ -180,7 +180,7 @@ def test_like_spares_a_jpeg_that_the_camera_balanced_by_itself(save):
         tags.get_ifd(0x8769)[0xA403] = mode
         return tags
 
-    reference = greycard.estimate(save("reference.jpg"))
+    reference = greycard.estimate(save("reference.jpg"), intent="neutral")
     for mode, follows in ((0, False), (1, True)):
         (result,) = greycard.balance_files(save(f"{mode}.jpg", (0.8, 0.9, 1), exif=exif(mode)), "out", like=reference)
         assert np.allclose(result.estimate.white, reference.white) == follows
@@ -300,14 +300,15 @@ def test_a_black_and_white_reference_is_refused_and_a_card_is_announced(run, sav
 def test_each_file_may_have_its_own_light_strength_and_intent(save, in_threads, match):
     a, b, c = (save(f"in/{scene.__name__}.png", scene=scene) for scene in (data.chelsea, data.coffee, data.rocket))
     own = {a: {"light": greycard.estimate(b), "strength": 0.5}, b: {"light": 4000}, c: {"intent": "neutral"}}
+    own[save("in/z.png")] = {"strength": 1.5}
     steps = []
     options = {"per_file": own.get, "match": match, "warmth_mired": 10, "progress": lambda *step: steps.append(step)}
     for result in greycard.balance_files("in", "out", **options):
         expected = greycard.balance(result.path, warmth_mired=10, **own[result.path])
         assert np.abs(np.asarray(Image.open(result.target), int) - expected).max() <= 1
-    assert (steps[0], steps[-1], steps) == ((0, 3 + match), (3 + match, 3 + match), sorted(steps))
+    assert (steps[0], steps[-1], steps) == ((0, 4 + match), (4 + match, 4 + match), sorted(steps))
     own[b] = {"light": 4100}
-    assert [result.skipped for result in greycard.balance_files("in", "out", **options)] == [True, False, True]
+    assert [result.skipped for result in greycard.balance_files("in", "out", **options)] == [True, False, True, True]
 
 
 def test_intent_reaches_the_estimate(run, save):

@@ -64,7 +64,7 @@ def estimate_files(paths: Paths, **keywords: Unpack[FilesKeywords]) -> Results:
         like: A file or an `Estimate` whose light the others take; `regions` and `mask` then refer to it.
         lights: Known lights, as `classify` takes them, of which the likeliest is used.
         per_file: Given a file's path, returns keywords of `balance` for it alone, or None. A file that
-            gets a `light` takes no part in `match` or `like`.
+            gets a `light` or another `intent` takes no part in `match` or `like`.
         executor: Where to run; by default in processes that a crash cannot take the batch down with.
         jobs: How many files to work on at once; by default one a core.
         progress: Called with the number of steps done and the number in all.

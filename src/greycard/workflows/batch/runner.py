@@ -98,7 +98,11 @@ class Batch:
         if error is None and per_file is not None and (own := per_file(Path(path))):
             checked = Options.of(own, BalanceKeywords)
             options = replace(options, **{name: getattr(checked, name) for name in own})
-        return Task(path, options, self.like if options.light is None else None, error=error)
+        return Task(path, options, self.like if self._follows(options) else None, error=error)
+
+    def _follows(self, options: Options) -> bool:
+        """Whether a file may take a light that is decided for others too."""
+        return options.light is None and options.intent == self.options.intent
 
     @property
     def in_process(self) -> bool:
@@ -150,7 +154,7 @@ class Batch:
                 yield (failed(task, outcome), None) if isinstance(outcome, Exception) else (task, outcome)
 
     def _pools(self, task: Task) -> bool:
-        return self._match and task.is_open and task.options.light is None and not is_video(task.path)
+        return self._match and task.is_open and self._follows(task.options) and not is_video(task.path)
 
     def _matched(self) -> Iterator[Task]:
         if not self._match:
