@@ -1,4 +1,4 @@
-"""From the sample data to rendered.onnx, explanations.npz and decision.npz."""
+"""From the sample data to rendered.onnx, rendered.npz and decision.npz."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from training.rendered.examples import Batch, Picture, draw_batch, gather, sourc
 from training.rendered.explanations import Explanations
 from training.rendered.fit import STEPS, fit
 from training.rendered.network import Reading, RenderedNetwork
-from training.rendered.settings import choose_settings, log_prior, trials_of, widen
+from training.rendered.settings import choose_settings, log_prior, skin_weight, trials_of, widen
 from training.scene.photos import TRAINING_SETS, load
 
 Pictures = dict[str, list[Picture]]
@@ -30,17 +30,22 @@ def prepare(data: Path, seed: int) -> tuple[Pictures, Pictures, list[Batch]]:
     return gather(everyday, sources_of(everyday.training, folder), raw, rng), held_out, checks
 
 
-def store(network: RenderedNetwork, explanations: Explanations, checks: list[Batch], prior: np.ndarray) -> None:
+def store(
+    network: RenderedNetwork, explanations: Explanations, held_out: Pictures, checks: list[Batch], maps: np.ndarray
+) -> None:
+    """Write the network into the package, with all that is measured on photos that it has not seen."""
     widen(network, checks)
     inputs = {"colour": checks[0].colour[:1], "brightness": checks[0].brightness[:1]}
     export(network, inputs, Reading._fields, FOLDER / "rendered.onnx")
-    np.savez_compressed(FOLDER / "explanations.npz", log_prior=prior, **explanations.arrays())
+    rng = np.random.default_rng(0)
+    prior = log_prior(held_out["ordinary"], maps, rng)
+    weight = skin_weight([*held_out["ordinary"], *held_out["colourful"], *held_out["face"]], maps, prior, rng)
+    np.savez_compressed(FOLDER / "rendered.npz", log_prior=prior, skin_weight=weight, **explanations.arrays())
+    np.savez(FOLDER / "decision.npz", **choose_settings(trials_of(held_out)))
 
 
 def make(data: Path, *, backbone: str = HUB_MODEL, steps: int = STEPS, seed: int = 0) -> None:
-    """Write the three files into the package. The settings depend on the face network and the correction."""
+    """Make the three files. The settings depend on the face network, the skin's fit and the correction."""
     pictures, held_out, checks = prepare(data, seed)
     maps = preset_maps(data / "everyday", held_out=False)
-    network, explanations = fit(pictures, checks, maps, backbone=backbone, steps=steps, seed=seed)
-    store(network, explanations, checks, log_prior(pictures["ordinary"][::3], maps, np.random.default_rng(seed)))
-    np.savez(FOLDER / "decision.npz", **choose_settings(trials_of(held_out)))
+    store(*fit(pictures, checks, maps, backbone=backbone, steps=steps, seed=seed), held_out, checks, maps)

@@ -1,10 +1,11 @@
 """Choosing the decision's settings on held-out photos, through the package's own code."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from scipy.special import logsumexp
 
 from benchmarks.colour_difference import delta_e
 from greycard.colorimetry.chroma import white_from_uv
@@ -12,6 +13,8 @@ from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB
 from greycard.inference.decision import share_to_remove, visible_risks
+from greycard.inference.evidence.known import evidence_of, find_known_objects
+from greycard.inference.evidence.rendered import read_scene
 from greycard.inference.explanations import Verdict, verdict_chances
 from greycard.inference.posterior import RENDERED_GRID, log_gaussians
 from greycard.workflows.options import Options
@@ -56,6 +59,22 @@ def widen(network: RenderedNetwork, checks: Sequence[Batch]) -> None:
     network.widening *= min(np.linspace(0.8, 2, 49), key=surprise)
 
 
+def skin_weight(pictures: Sequence[Picture], maps: np.ndarray, prior: np.ndarray, rng: np.random.Generator) -> float:
+    """Return the share of found skin's evidence that makes the true light likeliest, beside the scene's."""
+    weights, scores, nodes = np.linspace(0, 1, 11), [], RENDERED_GRID.nodes
+    for each in pictures:
+        right = tensor(each.srgb / 255).permute(2, 0, 1)[None].contiguous()
+        shown = with_casts(right, maps, rng)
+        photo = Photo((255 * shown[0].permute(1, 2, 0)).round().byte().numpy(), SRGB)
+        if found := find_known_objects(photo, faces=True, regions={}, mask=None, face_model=None)[0]:
+            light_uv = (cast_between(_linear(right), _linear(shown)).numpy() + each.own_uv).astype(np.float64)
+            skin, scene = evidence_of([replace(seen, marked=True) for seen in found], SRGB), read_scene(photo)[0]
+            everywhere = prior + scene(nodes) + weights[:, None, None] * skin(nodes)
+            scores.append(weights * skin(light_uv) - logsumexp(everywhere, axis=(1, 2)))
+    print(f"skin in {len(scores)} photos gains {(np.mean(scores, axis=0) - np.mean(scores, axis=0)[0]).round(3)} nats")
+    return float(weights[np.mean(scores, axis=0).argmax()])
+
+
 @dataclass(frozen=True)
 class Trial:
     """A held-out picture: its label, the chance of each verdict, its light, and how far removing that moves it."""
@@ -68,7 +87,7 @@ class Trial:
 
 
 def trial_of(srgb: np.ndarray, verdict: Verdict) -> Trial | None:
-    belief = believe(Photo(srgb, SRGB), Options(faces=False))
+    belief = believe(Photo(srgb, SRGB), Options())
     if belief.content is None:
         return None
     support, light_uv = belief.posterior.support, belief.posterior.median_uv

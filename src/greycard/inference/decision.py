@@ -8,6 +8,7 @@ import numpy as np
 
 from greycard import data
 from greycard.colorimetry.chroma import uv_from_white
+from greycard.colorimetry.temperature import MAX_CCT_KELVIN
 from greycard.inference.belief import Basis, Belief
 from greycard.inference.estimate import Estimate, summarise
 from greycard.inference.explanations import Verdict, verdict_chances
@@ -32,6 +33,8 @@ def decide(belief: Belief, intent: Intent = "natural", light_uv: np.ndarray | No
         content = belief.content if intent == "natural" and belief.basis is Basis.PICTURE else None
         found = (_for_photo if belief.space.rendered else _for_sensor)(belief, light_uv, content)
     notes = belief.notes + found.notes
+    if belief.basis.shows_light and found.cct_kelvin >= MAX_CCT_KELVIN:
+        notes += (Note(Topic.TEMPERATURE, "the light is bluer than any temperature describes"),)
     return replace(found, faces=belief.faces, notes=notes, as_shot=belief.as_shot, basis=belief.basis)
 
 

@@ -23,7 +23,7 @@ class Verdict(IntEnum):
 
 def verdict_chances(content: np.ndarray, casts_uv: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     """Return the probability of each `Verdict`, given a picture's content and a posterior on (N, 2) casts."""
-    fitted = data.load("explanations")
+    fitted = data.load("rendered")
     spreads = fitted["covariances_uv"] + _LATTICE_SD**2 * np.eye(2)
     logs = log_gaussians(casts_uv, fitted["centres_uv"], spreads) + content[:, None]
     chances = np.bincount(fitted["verdicts"], np.exp(logs - logs.max()) @ probabilities)

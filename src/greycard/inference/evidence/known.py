@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from greycard import data
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
@@ -105,6 +106,8 @@ def add_known_objects(
 def evidence_of(sightings: list[Sighting], space: Space) -> ObjectEvidence | SkyEvidence:
     """Return what sightings of one kind, other than grey, say of the light."""
     kind, weight = sightings[0].kind, _SCENERY_WEIGHT if sightings[0].kind in _SCENERY else 1.0
+    if space.rendered and not sightings[0].marked:  # The scene's network has seen this skin too.
+        weight = float(data.load("rendered")["skin_weight"])
     if kind == "sky":
         return SkyEvidence.seen(np.mean([each.colour.uv for each in sightings], axis=0), space, weight)
     return _objects(sightings, space, weight)

@@ -31,7 +31,7 @@ class SceneEvidence:
 
 def rendered_prior() -> Posterior:
     """Return the casts that photos have, when they have one. It has no peak at none: caution is the decision's."""
-    return Posterior(Table(RENDERED_GRID, data.load("explanations")["log_prior"]))
+    return Posterior(Table(RENDERED_GRID, data.load("rendered")["log_prior"]))
 
 
 def read_scene(
