@@ -35,28 +35,34 @@ class Mosaic:
         period = len(self.colours)
         repeats = max(1, min(max(height, width) // (period * long_side), min(height, width) // period))
         rows, columns = height // (period * repeats), width // (period * repeats)
-        means, peaks = np.zeros((2, rows, columns, 3), np.float32)
-        sites = np.argwhere(self.colours >= 0)
-        area = self.values[: rows * period * repeats, : columns * period * repeats]
-        area = area.reshape(rows, repeats, period, -1, planes)
-        for strip in strips(means, 1 << 14):
-            # Rows first, as they are contiguous: that leaves little for the strided steps.
-            shape = (-1, period, columns, repeats, period, planes)
-            tops = area[strip].max(axis=1).reshape(shape)
+        means, peaks = np.zeros((2, 3, rows, columns), np.float32)
+        area = self.values[: rows * period * repeats, : columns * period * repeats].reshape(rows, repeats, period, -1)
+        step = period * planes
+        for strip in strips(means[0], 1 << 13):
+            # Down and then across, both on contiguous memory: that leaves little for the strided steps.
+            tops = _runs(np.maximum, area[strip].max(axis=1), step, repeats)
             narrow = int(tops.max()) * repeats < 65536  # Three times as fast, where it cannot overflow.
-            sums = area[strip].sum(axis=1, dtype=np.uint16 if narrow else np.uint32).reshape(shape)
-            for y, x, plane in sites:
+            sums = area[strip].sum(axis=1, dtype=np.uint16 if narrow else np.uint32).astype(np.float32)
+            sums = _runs(np.add, sums, step, repeats)
+            for y, x, plane in np.argwhere(self.colours >= 0).tolist():
                 colour, black = self.colours[y, x, plane], np.float32(self.black[y, x, plane])
-                total, top = sums[:, y, :, 0, x, plane].astype(np.float32), tops[:, y, :, 0, x, plane]
-                for column in range(1, repeats):
-                    total += sums[:, y, :, column, x, plane]
-                    top = np.maximum(top, tops[:, y, :, column, x, plane])
-                means[strip, :, colour] += total / repeats**2 - black
-                np.maximum(peaks[strip, :, colour], top - black, out=peaks[strip, :, colour])
+                sites = np.s_[:, y, x * planes + plane :: step * repeats]
+                means[colour, strip] += sums[sites] / repeats**2 - black
+                np.maximum(peaks[colour, strip], tops[sites] - black, out=peaks[colour, strip])
         counts = np.bincount(self.colours[self.colours >= 0], minlength=3)
         if not counts[1]:  # A sensor without colour.
-            return means[..., [0, 0, 0]] / counts[0].item(), peaks[..., [0, 0, 0]]
-        return means / counts.astype(np.float32), peaks
+            means, peaks, counts = means[[0, 0, 0]], peaks[[0, 0, 0]], counts[[0, 0, 0]]
+        means /= counts.astype(np.float32)[:, None, None]
+        return np.moveaxis(means, 0, -1), np.moveaxis(peaks, 0, -1)
+
+
+def _runs(combine: np.ufunc, values: np.ndarray, step: int, count: int) -> np.ndarray:
+    """Combine each value along the last axis with the next `count` - 1 that lie `step` apart."""
+    length = values.shape[-1] - step * (count - 1)
+    result = values[..., :length].copy()
+    for start in range(step, step * count, step):
+        combine(result, values[..., start : start + length], out=result)
+    return result
 
 
 def clip_level(peaks: np.ndarray, nominal: float) -> float:
@@ -102,4 +108,4 @@ def preview(means: np.ndarray, peaks: np.ndarray, clip: float) -> np.ndarray:
     """Return (h, w, 3) uint16, at the top of the type in each colour of a block that holds a clipped site."""
     scaled = np.clip(_calmed(means) * np.float32(65535 / clip) + 0.5, 0, 65535).astype(np.uint16)
     scaled[peaks >= _CLIP_MARGIN * clip] = 65535
-    return scaled
+    return np.stack([scaled[..., colour] for colour in range(3)], axis=-1)  # Blocks come plane by plane.
