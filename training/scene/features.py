@@ -9,6 +9,9 @@ from torch.nn.functional import pad
 _DARKEST = 2e-3  # Of the mean brightness: keeps logarithms of noise bounded.
 _LEAST_CHANNEL = 0.02  # Of a pixel's brightness: saturated colours can leave the reference gamut.
 _CONTEXT_PIXELS = 2.0
+_LEAST_NOISE, _HIGHEST_NOISE_FLOOR = 1e-4, 0.5  # Of the mean brightness.
+_LEAST_SIGNAL_TO_NOISE = 4.0
+_FEW_PAIRS = 200  # Noise counts in full only where many more dark neighbours show it.
 PLANES = 15
 
 
@@ -25,6 +28,27 @@ class Features(NamedTuple):
     planes: Tensor
     votes: Tensor
     uv: Tensor
+
+
+def _greyed(rgb: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
+    """Make (batch, 3, pixels) values grey on average, and so blind to the light. Also returns the mean colour."""
+    mean = rgb.sum(2, keepdim=True) / valid.sum(2, keepdim=True).clamp(min=1) + 1e-30
+    return rgb / mean, mean
+
+
+def _above_noise(rgb: Tensor) -> Tensor:
+    """Return (batch, 1, pixels) 1 where a pixel is neither a hole nor lost in noise, as most of a night scene is.
+
+    Noise is the typical change of colour between dark neighbours: a geometric mean, which edges hardly raise.
+    """
+    rgb = _greyed(rgb, (rgb.sum(1, keepdim=True) > 0).float())[0]
+    thirds = torch.full((1, 3), 1 / 3)
+    brightness, changes = thirds @ rgb, thirds @ ((torch.eye(3) - 1 / 3) @ (rgb[..., 1:] - rgb[..., :-1])).abs()
+    dark = ((brightness > 0) & (brightness < _HIGHEST_NOISE_FLOOR)).float()
+    pairs = dark[..., 1:] * dark[..., :-1]
+    logs = ((changes / _LEAST_NOISE + 1).log() * pairs).sum(2, keepdim=True) / (pairs.sum(2, keepdim=True) + _FEW_PAIRS)
+    floor = (_LEAST_SIGNAL_TO_NOISE * _LEAST_NOISE * logs.exp()).clamp(max=_HIGHEST_NOISE_FLOOR)
+    return (brightness > floor).float()
 
 
 def _edges(rgb: Tensor, valid: Tensor, side: int) -> Tensor:
@@ -50,13 +74,12 @@ def _blurred(values: Tensor, valid: Tensor, side: int) -> Tensor:
 def describe(reference: Tensor) -> Features:
     """Describe (batch, 3, side, side) linear images in the reference space, at any exposure.
 
-    Zero pixels are holes: they do not vote, and they leave no trace in their neighbours.
+    Zero pixels and those lost in noise are holes: they do not vote, and leave no trace in their neighbours.
     """
     batch, side = int(reference.shape[0]), int(reference.shape[-1])
     rgb = reference.flatten(2).relu()
-    valid = (rgb.sum(1, keepdim=True) > 0).float()
-    mean = rgb.sum(2, keepdim=True) / valid.sum(2, keepdim=True).clamp(min=1) + 1e-30
-    rgb = rgb / mean  # Now grey on average, so that all below is blind to the light.
+    valid = _above_noise(rgb)
+    rgb, mean = _greyed(rgb * valid, valid)
     edge = _edges(rgb, valid, side)
     texture = edge.sum(1, keepdim=True) / ((rgb + edge).sum(1, keepdim=True) + _DARKEST)
     around, texture = _blurred(torch.cat([rgb, texture], 1), valid, side).split([3, 1], 1)
