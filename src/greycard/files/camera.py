@@ -22,32 +22,38 @@ class Camera(Space):
         camera_from_xyz: (3, 3) XYZ to unbalanced sensor values under D65, as LibRaw and DNG files
             list it. None for an unknown sensor.
         name: A name for messages.
-        black_level: The stored value of black, where it has not been subtracted.
+        black_level: The stored value of black, where it has not been subtracted; or one for each of red, green, blue
+            and perhaps the second green, as rawpy's `black_level_per_channel` has them.
         white_level: The stored value at which the sensor clips; None for the top of the type.
         offset_uv: The first of the two shifts that `greycard.calibrate` measures.
         bias_uv: The second.
         sensitivities: (bands, 4) wavelength in nm and R, G, B, where they are known.
+
+    Attributes:
+        black_levels: Those of red, green, blue and the second green. `black_level` is their middle.
     """
+
+    black_levels: tuple[float, ...]
 
     def __init__(
         self,
         camera_from_xyz: ArrayLike | None = None,
         *,
         name: str = "camera",
-        black_level: float = 0.0,
+        black_level: ArrayLike = 0.0,
         white_level: float | None = None,
         offset_uv: tuple[float, float] = (0.0, 0.0),
         bias_uv: tuple[float, float] = (0.0, 0.0),
         sensitivities: ArrayLike | None = None,
     ) -> None:
-        if black_level < 0 or (white_level is not None and white_level <= black_level):
-            raise GreycardError(f"levels must rise from 0 or more: black is {black_level} and white {white_level}")
+        blacks = _checked_blacks(black_level, white_level)
+        object.__setattr__(self, "black_levels", blacks)
         super().__init__(
             name,
             None if camera_from_xyz is None else _checked_matrix(camera_from_xyz),
             rendered=False,
-            black_level=black_level,
-            white_level=white_level,
+            black_level=sorted(blacks)[1],
+            white_level=None if white_level is None else float(white_level),
             offset_uv=_checked_shift(offset_uv),
             bias_uv=_checked_shift(bias_uv),
             sensitivities=None if sensitivities is None else np.array(sensitivities, dtype=np.float64),
@@ -82,13 +88,29 @@ class Camera(Space):
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a profile that `load` reads."""
+        with atomic_path(Path(path), overwrite=overwrite) as temporary:
+            temporary.write_text(self.as_json())
+
+    def as_json(self) -> str:
+        """Return the text of the profile."""
         fields = {"format": PROFILE_FORMAT, "version": PROFILE_VERSION, "camera_from_xyz": self.camera_from_xyz}
         fields |= {key: getattr(self, key) for key in _STORED}
-        with atomic_path(Path(path), overwrite=overwrite) as temporary:
-            temporary.write_text(json.dumps(fields, indent=1, default=np.ndarray.tolist) + "\n")
+        fields |= {"black_level": self.black_levels} if len(set(self.black_levels)) > 1 else {}
+        return json.dumps(fields, indent=1, default=np.ndarray.tolist) + "\n"
 
 
 _STORED = ("name", "black_level", "white_level", "offset_uv", "bias_uv", "sensitivities")
+
+
+def _checked_blacks(black_level: ArrayLike, white_level: float | None) -> tuple[float, ...]:
+    blacks = np.asarray(black_level)
+    if blacks.dtype.kind not in "uif" or blacks.shape not in ((), (1,), (3,), (4,)):
+        raise GreycardError(f"black_level must be one number, or those of red, green, blue and green: {black_level!r}")
+    if np.ndim(white_level) or not 0 <= blacks.min() <= blacks.max() < (np.inf if white_level is None else white_level):
+        raise GreycardError(
+            f"levels must rise from 0 or more to one white level: black is {black_level} and white {white_level}"
+        )
+    return tuple(np.resize(blacks, 4)[[0, 1, 2, 3 if blacks.size == 4 else 1]].astype(float).tolist())
 
 
 def _checked_shift(shift_uv: tuple[float, float]) -> tuple[float, float]:

@@ -5,6 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
+from greycard.workflows import arrays, mosaics
 from greycard.workflows.inputs import Image, load_photo, reordered
 from greycard.workflows.options import BalanceKeywords, Options
 from greycard.workflows.pipeline import correction_for, light_of
@@ -13,7 +14,8 @@ from greycard.workflows.pipeline import correction_for, light_of
 def balance(image: Image, **keywords: Unpack[BalanceKeywords]) -> np.ndarray:
     """Return a white-balanced copy of an image.
 
-    An array keeps its shape, type, channel order and alpha. A file comes back upright, and a raw
+    An array keeps its shape, type, channel order and alpha, and a mosaic stays a mosaic.
+    A file comes back upright, and a raw
     file developed to sRGB. It takes the arguments of `estimate`, and these:
 
     Keyword Args:
@@ -23,14 +25,18 @@ def balance(image: Image, **keywords: Unpack[BalanceKeywords]) -> np.ndarray:
         warmth_mired: How much warmer than neutral to leave the picture; negative is cooler.
     """
     options = Options.of(keywords, BalanceKeywords)
-    if isinstance(image, str | os.PathLike):
+    if isinstance(image, str | os.PathLike) and not options.pattern:
         from greycard.workflows.still import balanced_pixels
 
         return np.ascontiguousarray(reordered(balanced_pixels(image, options), options.order))
     photo = load_photo(image, options)
     correction = correction_for(light_of(photo, options), options)
-    if photo.pixels.shape[2] == 4:
-        return np.ascontiguousarray(reordered(correction.apply(photo.pixels), options.order))
+    if options.pattern:
+        return mosaics.corrected(arrays.native(np.asarray(image)), options.pattern, photo.space, correction.apply)
+    offsets = mosaics.rgb_offsets(photo.space)
+    if photo.pixels.shape[2] == 4 or offsets.any():
+        pixels = mosaics.shifted(correction.apply(photo.pixels), offsets, photo.space)
+        return np.ascontiguousarray(reordered(pixels, options.order))
     result = np.empty(photo.pixels.shape, photo.pixels.dtype)
     correction.apply(photo.pixels, out=reordered(result, options.order))
     return result

@@ -29,6 +29,8 @@ def estimate(image: Image, **keywords: Unpack[EstimateKeywords]) -> Estimate:
         evidence: Your own terms: functions from (..., 2) log chroma to (...) log-likelihoods.
         loss: The loss whose expected value the light minimises. By default, the size of the error.
         order: "rgb" (the default), or "bgr" for arrays from OpenCV.
+        pattern: Says that an array is a Bayer mosaic, (H, W) or packed as (H, W, 4): "RGGB", "BGGR", "GRBG",
+            "GBRG", or rawpy's `raw_pattern`. Its space is an unknown sensor unless you give a `Camera`.
         max_megapixels: The size past which a file is refused from its header; 500 by default.
     """
     options = Options.of(keywords)

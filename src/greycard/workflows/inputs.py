@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 
 import numpy as np
 
-from greycard.colorimetry.curves import LINEAR
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import SRGB, Space
+from greycard.colorimetry.spaces import SRGB, UNKNOWN_SENSOR
 from greycard.errors import GreycardError
+from greycard.workflows import arrays, mosaics
 from greycard.workflows.options import Options, Order
 
 if TYPE_CHECKING:
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 Image: TypeAlias = Union[str, "os.PathLike[str]", np.ndarray, Photo, "PIL.Image.Image"]
 
 PREVIEW_LONG_SIDE = 640
-_TYPES = (np.uint8, np.uint16, np.float16, np.float32, np.float64)
-_LARGEST_ENCODED_FLOAT = 2.0  # Resampling overshoots 1 a little; 0..255 overshoots it a lot.
 
 
 def preview_side(options: Options) -> int:
@@ -27,9 +25,14 @@ def preview_side(options: Options) -> int:
     return 2000 if options.regions else PREVIEW_LONG_SIDE
 
 
-def load_photo(image: Image, options: Options, long_side: int | None = None) -> Photo:
-    """Return `image` as a photo. Files are reduced towards `long_side`, and arrays are not copied."""
-    given, order = options.space, options.order
+def load_photo(image: Image, options: Options, long_side: int | None = None, *, may_fade: bool = False) -> Photo:
+    """Return `image` as a photo. Files are reduced towards `long_side`, and arrays are seldom copied.
+
+    A frame that `may_fade` is one of a sequence, so its darkness is no sign of a wrong range.
+    """
+    given = options.space
+    if options.pattern and (isinstance(image, Photo | str | os.PathLike) or options.order != "rgb"):
+        raise GreycardError("pattern= is for an array that holds a Bayer mosaic, and takes the place of order=")
     if isinstance(image, Photo):
         return image if given is None else replace(image, space=given)
     if isinstance(image, str | os.PathLike):
@@ -37,11 +40,24 @@ def load_photo(image: Image, options: Options, long_side: int | None = None) -> 
 
         side, limit = long_side or preview_side(options), options.max_megapixels
         return read_photo(image, space=given, camera=options.camera, long_side=side, max_megapixels=limit)
-    if not isinstance(image, np.ndarray) and hasattr(image, "getbands"):
+    if not options.pattern and hasattr(image, "getbands"):
         from greycard.files.formats.pillow import photo_from_pillow
 
         return photo_from_pillow(image, space=given)
-    return Photo(reordered(_checked(np.asarray(image), given or SRGB), order), given or SRGB)
+    photo = _photo_of_array(arrays.native(np.asarray(image)), options, long_side or preview_side(options))
+    arrays.check_values(photo, assumed=given is None, may_fade=may_fade)
+    return photo
+
+
+def _photo_of_array(array: np.ndarray, options: Options, long_side: int) -> Photo:
+    if options.pattern is None:
+        arrays.check_shape(array.shape)
+        space = options.space or SRGB
+        return Photo(mosaics.shifted(reordered(array, options.order), -mosaics.rgb_offsets(space), space), space)
+    space = options.camera or options.space or UNKNOWN_SENSOR
+    if space.rendered:
+        raise GreycardError(f"a mosaic holds sensor data, so its space must be a Camera, not {space.name}")
+    return Photo(mosaics.preview(array, options.pattern, space, long_side), space, (array.shape[0], array.shape[1]))
 
 
 def reordered(pixels: np.ndarray, order: Order) -> np.ndarray:
@@ -49,26 +65,6 @@ def reordered(pixels: np.ndarray, order: Order) -> np.ndarray:
     if order == "rgb":
         return pixels
     return pixels[..., ::-1] if pixels.shape[2] == 3 else np.take(pixels, [2, 1, 0, 3], axis=2)
-
-
-def _checked(pixels: np.ndarray, space: Space) -> np.ndarray:
-    if pixels.ndim == 3 and pixels.shape[0] in (3, 4) and pixels.shape[2] > 4:
-        raise GreycardError(f"shape {pixels.shape} has channels first; pass np.moveaxis(image, 0, -1)")
-    if pixels.ndim != 3 or pixels.shape[2] not in (3, 4):
-        raise GreycardError(f"an image must have shape (height, width, 3 or 4), not {pixels.shape}")
-    if pixels.size == 0:
-        raise GreycardError(f"the image is empty: its shape is {pixels.shape}")
-    if pixels.dtype.type not in _TYPES:
-        raise GreycardError(f"an image must be uint8, uint16 or float, not {pixels.dtype}")
-    if pixels.dtype.kind == "f" and space.curve != LINEAR and space.white_level is None:
-        sample = pixels[:: len(pixels) // 64 + 1, :: pixels.shape[1] // 64 + 1, :3]
-        largest = np.max(sample, where=np.isfinite(sample), initial=0)
-        if largest > _LARGEST_ENCODED_FLOAT:
-            raise GreycardError(
-                f"floats in {space.name} must run from 0 to 1, but these reach {largest:g}: "
-                "divide by 255 if they run to 255, or pass space='linear-srgb' if they are linear"
-            )
-    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
 
 
 def mask_for(photo: Photo, options: Options) -> np.ndarray | None:

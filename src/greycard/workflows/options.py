@@ -15,6 +15,7 @@ from greycard.files.stills import MAX_MEGAPIXELS
 from greycard.inference.decision import Intent
 from greycard.inference.estimate import Estimate
 from greycard.inference.posterior import Evidence
+from greycard.workflows.mosaics import Pattern, Sites, read_pattern
 
 if TYPE_CHECKING:
     from greycard.inference.combine.known_lights import Lights
@@ -41,6 +42,7 @@ class JudgingKeywords(TypedDict, total=False):
     evidence: Iterable[Evidence]
     loss: "Loss | LossName | None"
     order: Order
+    pattern: Pattern | None
     camera: Space | None
     max_megapixels: float
 
@@ -69,6 +71,7 @@ class Options:
     space: Space | None = None
     camera: Space | None = None
     order: Order = "rgb"
+    pattern: Sites | None = None
     max_megapixels: float = MAX_MEGAPIXELS
     method: Method = "bayes"
     faces: bool = True
@@ -157,6 +160,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "space": as_space,
     "camera": as_space,
     "order": lambda name: choice("order", name, get_args(Order)),
+    "pattern": read_pattern,
     "method": lambda name: choice("method", name, METHODS),
     "intent": lambda name: choice("intent", name, get_args(Intent)),
     "mask": lambda mask: np.asarray(mask, dtype=bool),

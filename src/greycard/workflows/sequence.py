@@ -45,7 +45,7 @@ class Tracker:
             time_s = 0.0 if self._time_s is None else self._time_s + self._step_s
         if not isfinite(time_s) or (self._time_s is not None and time_s < self._time_s):
             raise GreycardError(f"times must not fall, but {time_s} follows {self._time_s}")
-        observation = self._observer.observe(load_photo(frame, self._options), time_s)
+        observation = self._observer.observe(load_photo(frame, self._options, may_fade=True), time_s)
         self._time_s = time_s
         return self._decider.light(observation, self._smoother.update(observation))
 
@@ -71,8 +71,9 @@ def estimate_sequence(
         if Path(frames).suffix.lower() not in VIDEO_SUFFIXES:
             raise GreycardError(f"{frames} is not a video file; pass a list of images for a timelapse")
         return [light for _, light in frame_lights(frames, options, smoothing_s=smoothing_s)]
-    if isinstance(frames, np.ndarray) and frames.ndim != 4:
+    if isinstance(frames, np.ndarray) and frames.ndim != 4 and not options.pattern:
         raise GreycardError(f"an array of frames must have shape (frames, height, width, 3 or 4), not {frames.shape}")
     observer = Observer(options)
-    observed = (observer.observe(load_photo(frame, options), n / frame_rate) for n, frame in enumerate(frames))
+    photos = (load_photo(frame, options, may_fade=True) for frame in frames)
+    observed = (observer.observe(photo, n / frame_rate) for n, photo in enumerate(photos))
     return [light for _, light in follow(observed, options, smoothing_s)]
