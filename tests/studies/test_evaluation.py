@@ -1,12 +1,15 @@
 import json
+import re
 
 import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from skimage import data
 
 import greycard
 from greycard.colorimetry.angles import angle_deg
+from greycard.colorimetry.spaces import SRGB
 from greycard.studies.evaluation import statistics
 from tests.dng import write_dng
 
@@ -73,9 +76,9 @@ def test_an_archive_beats_grey_world_and_prints_a_table(shared, run):
 
 @pytest.mark.parametrize("labelled", [True, False])
 def test_calibration_mends_a_wrong_matrix(labelled, shared):
-    with np.load(shared / "photos/nus8.npz") as data:
-        chosen = np.flatnonzero(data["camera"] == "Canon600D")[::4]
-        images, lights, matrix = data["images"][chosen], data["illuminant"][chosen], data["camera_from_xyz"][chosen[0]]
+    with np.load(shared / "photos/nus8.npz") as sets:
+        chosen = np.flatnonzero(sets["camera"] == "Canon600D")[::4]
+        images, lights, matrix = sets["images"][chosen], sets["illuminant"][chosen], sets["camera_from_xyz"][chosen[0]]
     wrong = greycard.Camera(matrix * [[0.8], [1], [0.8]])
     fitted = greycard.calibrate(images[::5], lights[::5] if labelled else None, space=wrong)
     others = np.arange(len(images)) % 5 > 0
@@ -86,25 +89,48 @@ def test_calibration_mends_a_wrong_matrix(labelled, shared):
     assert after < 0.85 * before
 
 
-def test_calibrate_writes_a_profile_that_estimate_uses(shared, tmp_path, run):
-    photos, profile = shared / "photos/sony_imx135", tmp_path / "phone.json"
-    status, out, _ = run("calibrate", photos, "--truth", photos / "ground_truth.csv", "-o", profile)
-    assert status == 0 and "10 with a known light" in out
-    assert run("calibrate", photos, "-o", profile)[0] == 1
-    _, out, _ = run("estimate", photos / "field_001.png", "--camera", profile, "--json")
-    expected = greycard.estimate(photos / "field_001.png", space=greycard.Camera.load(profile))
+@pytest.fixture(scope="module")
+def scenes():
+    """Views with a grey card, from a sensor whose lights all lie far to one side of where its scenes point."""
+    images = [SRGB.decode(data.coffee()[:300, left : left + 400]) * [0.3, 0.9, 0.9] for left in (0, 100, 200)]
+    lights = [greycard.estimate(image, space="camera", faces=False).white * [0.85, 1, 0.85] for image in images]
+    for image, light in zip(images, lights, strict=True):
+        image[:40, :40] = 0.2 * light
+    return images, lights
+
+
+def test_calibrate_prints_its_errors_and_writes_a_profile_that_estimate_uses(scenes, tmp_path, run):
+    rows, profile = ["file,r,g,b"], tmp_path / "camera.json"
+    for index, (image, light) in enumerate(zip(*scenes, strict=True)):
+        cv2.imwrite(tmp_path / f"{index}.png", (65535 * image[..., ::-1]).astype(np.uint16))
+        rows.append(",".join(map(str, [index, *light])))
+    (tmp_path / "truth.csv").write_text("\n".join(rows))
+    status, out, _ = run("calibrate", tmp_path, "--truth", tmp_path / "truth.csv", "-o", profile)
+    before, after = map(float, re.search(r"(\S+) degrees before, (\S+) after", out).groups())
+    plain = [greycard.estimate(tmp_path / f"{index}.png", space="camera", faces=False).white for index in range(3)]
+    assert status == 0 and "3 with a known light" in out and "no gain" not in out
+    assert after < before == pytest.approx(angle_deg(plain, scenes[1]).mean(), abs=0.01)
+    assert run("calibrate", tmp_path, "-o", profile)[0] == 1
+    _, out, _ = run("estimate", tmp_path / "0.png", "--camera", profile, "--json")
+    expected = greycard.estimate(tmp_path / "0.png", space=greycard.Camera.load(profile))
     assert_allclose(json.loads(out)["white"], expected.white, atol=1e-3)
     assert expected.space.offset_uv != (0, 0)
 
 
-def test_calibrate_takes_the_light_from_a_grey_region(astronaut):
-    scene = astronaut / 255 * [0.5, 0.9, 0.6]
-    scene[:60, :60] = np.array([0.5, 0.9, 0.6]) / 2
-    by_card = greycard.calibrate([scene], space=greycard.Camera(), regions={"grey": (0, 0, 60, 60)})
-    by_number = greycard.calibrate([scene], [[0.5, 0.9, 0.6]], space=greycard.Camera())
+def test_calibration_moves_nothing_without_a_gain(scenes):
+    images = scenes[0]
+    found = [greycard.estimate(image, space="camera", faces=False).white for image in images]
+    assert not greycard.calibrate(images, found).calibrated
+    assert not greycard.calibrate(images[:1], scenes[1][:1]).calibrated
+
+
+def test_calibrate_takes_the_light_from_a_grey_region(scenes):
+    by_card = greycard.calibrate(scenes[0], regions={"grey": (0, 0, 40, 40)})
+    by_number = greycard.calibrate(*scenes)
+    assert by_card.calibrated
     assert_allclose([by_card.offset_uv, by_card.bias_uv], [by_number.offset_uv, by_number.bias_uv], atol=1e-3)
     with pytest.raises(greycard.GreycardError, match="not rendered"):
-        greycard.calibrate([astronaut])
+        greycard.calibrate([data.coffee()])
 
 
 PROFILE_VERSION_1 = """{"format": "greycard-camera", "version": 1, "name": "A camera", "black_level": 512,
@@ -136,7 +162,7 @@ def test_a_bad_profile_is_named(old, new, cause, tmp_path):
 def test_a_profile_applies_to_raw_files_of_its_own_camera_alone(astronaut, tmp_path):
     scene = astronaut / 255 * [0.4, 0.9, 0.5]
     mine, other = (write_dng(tmp_path / f"{model}.dng", scene, model=model) for model in ("Mine", "Other"))
-    profile = greycard.calibrate([mine], [[0.5, 1, 0.5]])
+    profile = greycard.calibrate([mine] * 2, [[0.5, 1, 0.5]] * 2)
     used = greycard.estimate(mine, space=profile).space
     assert (used.offset_uv, used.bias_uv) == (profile.offset_uv, profile.bias_uv) and any(used.bias_uv)
     passed_over = greycard.estimate(other, space=profile)

@@ -25,26 +25,34 @@ def command(
     """Make a profile of one camera, for --camera.
 
     It learns from raw photos alone, and more from those whose light is known, through --truth or a grey --region.
+    It tests the fit on each photo in turn, left out, and moves nothing if that shows no gain.
 
     \b
     Example:
       greycard calibrate shoot/ -o my-camera.json
       greycard calibrate card-shots/ --region grey=2900,1900,200,200 -o my-camera.json
     """
-    from greycard.files.atomic import check_free
     from greycard.files.stills import RAW_SUFFIXES
     from greycard.files.tables.ground_truth import read_ground_truth
-    from greycard.workflows.calibrate import calibrate
+    from greycard.workflows.calibrate import profile_of
     from greycard.workflows.labelled import photo_files
+    from greycard.workflows.options import Options
+    from greycard.workflows.outputs import Planner, writing
 
     if output.suffix.lower() != ".json":
         raise GreycardError(f"a profile is a .json file, not {output}")
-    check_free(output, overwrite=overwrite)
-    options, files = shared.judging(), photo_files(paths)
+    options, files = Options.of(shared.judging()), photo_files(paths)
+    planned = Planner(filter(None, [*files, truth, shared.camera]), overwrite).output(output)
     files = [file for file in files if file.suffix.lower() in RAW_SUFFIXES] or files  # Not the JPEGs beside raws.
     lights = {} if truth is None else read_ground_truth(truth, files)
-    space, regions = options.get("camera", options.get("space")), options.get("regions")
-    camera = calibrate(files, [lights.get(file) for file in files], space=space, regions=regions)
-    camera.save(output, overwrite=overwrite)
-    known = len(files) if regions else len(lights)
+    camera, fit = profile_of(files, [lights.get(file) for file in files], options)
+    with writing(planned) as temporary:
+        temporary.write_text(camera.as_json())
+    known = len(files) if options.regions else len(lights)
     print(printable(f"Wrote {output} from {counted(len(files), 'photo')}, {known} with a known light."))
+    if fit.before_deg is None:
+        print("A leave-one-out error needs known lights, so the test was whether left-out photos become likelier.")
+    else:
+        print(f"Leave-one-out error: {fit.before_deg:.2f} degrees before, {fit.after_deg:.2f} after.")
+    if not fit.gains:
+        print("That shows no gain, so the profile moves nothing.")

@@ -46,13 +46,13 @@ def command(
     """
     from greycard.studies.evaluation import evaluate
     from greycard.workflows.labelled import labelled_photos
-    from greycard.workflows.options import METHODS
+    from greycard.workflows.options import METHODS, Options
 
-    options = shared.judging()
+    options = Options.of(shared.judging())
     names = [name for group in methods for name in group.split(",")] if methods else METHODS
     for path in paths:
-        photos = labelled_photos(path, truth, options.get("camera", options.get("space")))
-        results = evaluate(photos, names, faces=shared.faces, face_model=shared.face_model, loss=shared.loss)
+        photos = labelled_photos(path, truth, options)
+        results = evaluate(photos, names, faces=shared.faces, face_model=shared.face_model, loss=options.loss)
         if as_json:
             for method, scores in results.items():
                 print(json.dumps({"dataset": str(path), "method": method, **scores.as_dict()}))

@@ -4,11 +4,12 @@ The offset moves the camera's lights onto the prior. The bias moves the pixels' 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from greycard.colorimetry.chroma import uv_from_white
+from greycard.colorimetry.angles import angle_deg
+from greycard.colorimetry.chroma import uv_from_white, white_from_uv
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 from greycard.inference.evidence.blank import shows_nothing
@@ -22,39 +23,87 @@ _OFFSET_SD, _UNKNOWN_SENSOR_OFFSET_SD = 0.07, 0.15
 _MOST_INDEPENDENT_PHOTOS = 12
 # As many photos as it takes for the measured bias to outweigh "none", and the most that one can pull.
 _PHOTOS_FOR_HALF_THE_BIAS, _LARGEST_PULL = 6, 0.1
+_LEAST_GAIN = 0.01  # In degrees or nats: less would not show.
 
 
-def calibrated(thumbnails: Sequence[np.ndarray], whites: Sequence[np.ndarray | None], camera: Space) -> Space:
-    """Return `camera` with both shifts fitted to its thumbnails; `whites` holds the lights that are known."""
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A camera's shifts, and how they fare on photos that were each left out of the fit in turn.
+
+    Attributes:
+        space: The camera with the fitted shifts.
+        gains: Whether they did better than the camera as it was given.
+        before_deg: The mean error as it was given, on the photos whose light is known; None without any.
+        after_deg: Their mean leave-one-out error.
+    """
+
+    space: Space
+    gains: bool
+    before_deg: float | None = None
+    after_deg: float | None = None
+
+
+def calibration_of(thumbnails: Sequence[np.ndarray], whites: Sequence[np.ndarray | None], camera: Space) -> Calibration:
+    """Fit both shifts to a camera's thumbnails; `whites` holds the lights that are known."""
     plain = replace(camera.as_plain(), offset_uv=(0.0, 0.0), bias_uv=(0.0, 0.0))
-    pairs = list(zip(thumbnails, whites, strict=True))
-    terms = [term for linear, white in pairs if (term := _offset_evidence(linear, white, plain)) is not None]
-    if not terms:
-        raise GreycardError("calibration needs photos that show a scene, or their lights")
-    sd = _UNKNOWN_SENSOR_OFFSET_SD if camera.rgb_from_xyz is None else _OFFSET_SD
-    prior = -0.5 * (_OFFSETS.nodes**2).sum(axis=-1) / sd**2
-    evidence = np.mean(terms, axis=0) * min(len(terms), _MOST_INDEPENDENT_PHOTOS)
-    u, v = Posterior(Table(_OFFSETS, (prior + evidence).astype(np.float32))).mean_uv.tolist()
-    shifted = replace(plain, offset_uv=(u, v))
-
-    misses = [
-        uv_from_white(white, shifted) - sensor_posterior(linear, shifted).median_uv
-        for linear, white in pairs
-        if white is not None and not shows_nothing(linear, shifted)
+    photos = [
+        (None if shows_nothing(linear, plain) else linear, white)
+        for linear, white in zip(thumbnails, whites, strict=True)
     ]
-    pull = np.reshape(misses, (-1, 2)).clip(-_LARGEST_PULL, _LARGEST_PULL).sum(axis=0)
-    u, v = (pull / (len(misses) + _PHOTOS_FOR_HALF_THE_BIAS)).tolist()
-    return replace(shifted, bias_uv=(u, v))
+    photos = [(linear, white) for linear, white in photos if linear is not None or white is not None]
+    if not photos:
+        raise GreycardError("calibration needs photos that show a scene, or their lights")
+    terms = [_offset_evidence(linear, white, plain) for linear, white in photos]
+    total = np.sum(terms, axis=0)
+    fitted, folds = _offset(plain, total, len(terms)), [_offset(plain, total - term, len(terms) - 1) for term in terms]
+
+    known = [
+        (linear, white, fold)
+        for (linear, white), fold in zip(photos, folds, strict=True)
+        if linear is not None and white is not None
+    ]
+    if not known:  # With no error to measure, a gain is a left-out photo that has become more likely.
+        nats = [
+            Table(_OFFSETS, term)(np.array([fold.offset_uv, camera.offset_uv])) @ [1, -1]
+            for term, fold in zip(terms, folds, strict=True)
+        ]
+        return Calibration(fitted, bool(np.mean(nats) > _LEAST_GAIN))
+    misses = [uv_from_white(white, fold) - sensor_posterior(linear, fold).median_uv for linear, white, fold in known]
+    pulls = np.clip(misses, -_LARGEST_PULL, _LARGEST_PULL)
+    before = np.mean([_error_deg(linear, white, camera) for linear, white, _ in known])
+    after = np.mean(
+        [
+            _error_deg(linear, white, _biased(fold, np.delete(pulls, index, axis=0)))
+            for index, (linear, white, fold) in enumerate(known)
+        ]
+    )
+    return Calibration(_biased(fitted, pulls), bool(before - after > _LEAST_GAIN), float(before), float(after))
 
 
-def _offset_evidence(linear: np.ndarray, white: np.ndarray | None, camera: Space) -> np.ndarray | None:
+def _error_deg(linear: np.ndarray, white: np.ndarray, camera: Space) -> float:
+    return float(angle_deg(white_from_uv(sensor_posterior(linear, camera).median_uv, camera), white))
+
+
+def _offset(camera: Space, evidence: np.ndarray, count: int) -> Space:
+    """Return the camera with the offset that the summed evidence of `count` photos gives."""
+    sd = _UNKNOWN_SENSOR_OFFSET_SD if camera.rgb_from_xyz is None else _OFFSET_SD
+    logs = evidence * min(1, _MOST_INDEPENDENT_PHOTOS / max(count, 1)) - 0.5 * (_OFFSETS.nodes**2).sum(axis=-1) / sd**2
+    u, v = Posterior(Table(_OFFSETS, logs.astype(np.float32))).mean_uv.tolist()
+    return replace(camera, offset_uv=(u, v))
+
+
+def _biased(camera: Space, pulls: np.ndarray) -> Space:
+    u, v = (pulls.sum(axis=0) / (len(pulls) + _PHOTOS_FOR_HALF_THE_BIAS)).tolist()
+    return replace(camera, bias_uv=(u, v))
+
+
+def _offset_evidence(linear: np.ndarray | None, white: np.ndarray | None, camera: Space) -> np.ndarray:
     """Return one photo's log-likelihood of each offset, summed over its light where that is not known."""
-    tables = None if shows_nothing(linear, camera) else scene_tables(linear, camera)
+    tables = None if linear is None else scene_tables(linear, camera)
     expected = sensor_prior(camera).prior.log_values + (0 if tables is None else tables.setting)
     if white is not None:
         return Table(RAW_GRID, expected)(uv_from_white(white, camera) - _OFFSETS.nodes)
-    if tables is None:
-        return None
+    assert tables is not None
     votes, lights = np.exp(tables.votes - tables.votes.max()), np.exp(expected - expected.max())
     padded = np.pad(votes.astype(np.float64), _REACH)
     overlaps = np.fft.irfft2(np.fft.rfft2(padded) * np.fft.rfft2(lights.astype(np.float64), padded.shape).conj())

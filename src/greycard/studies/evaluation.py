@@ -1,16 +1,16 @@
 """Scoring methods on photos whose lights are known."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
 
 import numpy as np
 
 from greycard.colorimetry.angles import angle_deg, reproduction_angle_deg
 from greycard.colorimetry.photo import Photo
 from greycard.inference.classic import CLASSIC_METHODS
-from greycard.workflows.estimate import estimate
-from greycard.workflows.options import METHODS, choice
+from greycard.workflows.options import METHODS, JudgingKeywords, Method, Options, choice
+from greycard.workflows.pipeline import light_of
 
 STATISTICS = ("mean", "median", "trimean", "best_25", "worst_25")
 
@@ -55,15 +55,18 @@ class Scores:
 def evaluate(
     labelled: Iterable[tuple[Photo, np.ndarray]],
     methods: Sequence[str] = ("bayes",),
-    *,
-    loss: Any = None,
-    **as_estimate: Any,
+    **keywords: Unpack[JudgingKeywords],
 ) -> dict[str, Scores]:
-    """Score each method on photos and their true lights, which are in the photos' own spaces."""
-    rows: dict[str, list[tuple]] = {choice("method", method, METHODS): [] for method in methods}
+    """Score each method on photos and their true lights, which are in the photos' own spaces.
+
+    It takes the keywords of `estimate`, with `intent="neutral"` as the default. Baselines use the pixels alone.
+    """
+    options = Options.of({"intent": "neutral", **keywords}, JudgingKeywords)
+    baseline = replace(options, regions={}, evidence=(), loss=None)
+    rows: dict[Method, list[tuple]] = {choice("method", method, METHODS): [] for method in methods}
     for photo, truth in labelled:
         for method, results in rows.items():
-            found = estimate(photo, method=method, loss=None if method in CLASSIC_METHODS else loss, **as_estimate)
+            found = light_of(photo, replace(baseline if method in CLASSIC_METHODS else options, method=method))
             errors = angle_deg(found.white, truth), reproduction_angle_deg(found.white, truth)
             results.append((*errors, found.radius_deg, found.needs_review))
     return {method: Scores(*map(np.array, zip(*results, strict=True))) for method, results in rows.items()}

@@ -1,21 +1,20 @@
 """Making a camera profile from photos."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import repeat
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import Space, as_space
+from greycard.colorimetry.spaces import Space, SpaceName
 from greycard.errors import FileError, GreycardError
 from greycard.files.camera import Camera
-from greycard.inference.calibration import calibrated
+from greycard.inference.calibration import Calibration, calibration_of
 from greycard.inference.thumbnail import thumbnail
-from greycard.workflows.estimate import estimate
 from greycard.workflows.inputs import Image
 from greycard.workflows.labelled import as_sensor_photo
+from greycard.workflows.mosaics import Pattern, black_offsets
 from greycard.workflows.options import BalanceKeywords, Light, Options
 from greycard.workflows.pipeline import light_of
 
@@ -26,46 +25,54 @@ def calibrate(
     images: Iterable[Image],
     lights: Iterable[Light] | None = None,
     *,
-    space: Space | str | None = None,
+    space: Space | SpaceName | None = None,
     regions: Mapping[Any, Any] | None = None,
+    pattern: Pattern | None = None,
 ) -> Camera:
     """Fit a profile to raw photos from one camera.
+
+    The fit is tested on each photo in turn, left out. If that shows no gain, the profile moves nothing.
 
     Args:
         images: Raw files, or linear arrays. Varied scenes serve best.
         lights: For each image, its light as `balance` takes it, or None where it is not known.
         space: The camera's matrix and levels, for arrays and exports; by default an unknown sensor.
         regions: Where a grey card lies in every photo whose light is not given.
+        pattern: The Bayer pattern, if the arrays are mosaics.
     """
+    return profile_of(images, lights, Options.of({"space": space, "regions": regions, "pattern": pattern}))[0]
+
+
+def profile_of(images: Iterable[Image], lights: Iterable[Light] | None, options: Options) -> tuple[Camera, Calibration]:
+    """Return what `calibrate` does, and the fit behind it."""
     first, thumbnails, whites = None, [], []
     for image, light in zip(images, repeat(None) if lights is None else lights, strict=lights is not None):
-        photo = as_sensor_photo(image, space)
+        photo = as_sensor_photo(image, options)
         first = first or photo
         if cause := _why_unusable(photo, first):
             raise _error(image, cause)
-        if light is None and regions:
-            light = estimate(image, space=photo.space, faces=False, regions=regions)
+        if light is None and options.regions:
+            light = light_of(photo, replace(options, faces=False))
             if light.radius_deg > _LARGEST_CARD_RADIUS_DEG:
                 raise _error(
                     image, f"the region does not give the light: {'; '.join(light.notes) or 'mark it as grey'}"
                 )
         thumbnails.append(thumbnail(photo))
-        whites.append(
-            None if light is None else np.asarray(light_of(photo, Options.of({"light": light}, BalanceKeywords)).white)
-        )
+        whites.append(None if light is None else light_of(photo, Options.of({"light": light}, BalanceKeywords)).white)
     if first is None:
         raise GreycardError("calibration needs at least one photo")
-    fitted = calibrated(thumbnails, whites, first.space)
-    given = Camera() if space is None else as_space(space)
-    return Camera(
-        fitted.rgb_from_xyz,
+    fit, given = calibration_of(thumbnails, whites, first.space), options.space or options.camera or Camera()
+    space = fit.space if fit.gains else given
+    camera = Camera(
+        space.rgb_from_xyz,
         name=first.camera_name or given.name,
-        black_level=given.black_level,
+        black_level=given.black_level + black_offsets(given),
         white_level=given.white_level,
-        offset_uv=fitted.offset_uv,
-        bias_uv=fitted.bias_uv,
-        sensitivities=fitted.sensitivities,
+        offset_uv=space.offset_uv,
+        bias_uv=space.bias_uv,
+        sensitivities=space.sensitivities,
     )
+    return camera, fit
 
 
 def _why_unusable(photo: Photo, first: Photo) -> str | None:
