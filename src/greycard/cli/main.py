@@ -12,7 +12,18 @@ from greycard.errors import FileError, GreycardError
 from greycard.files.text import printable
 from greycard.workflows.batch.lifeline import supervise
 
-COMMANDS = ("balance", "estimate", "classify", "spectrum", "sidecar", "review", "evaluate", "calibrate", "reproduce")
+COMMANDS = (
+    "balance",
+    "estimate",
+    "classify",
+    "spectrum",
+    "sidecar",
+    "review",
+    "evaluate",
+    "calibrate",
+    "export",
+    "reproduce",
+)
 
 
 def main(arguments: list[str] | None = None) -> None:
