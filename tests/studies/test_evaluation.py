@@ -9,7 +9,6 @@ from skimage import data
 
 import greycard
 from greycard.colorimetry.angles import angle_deg
-from greycard.colorimetry.spaces import SRGB
 from greycard.studies.evaluation import statistics
 from tests.dng import write_dng
 
@@ -91,9 +90,11 @@ def test_calibration_mends_a_wrong_matrix(labelled, shared):
 
 @pytest.fixture(scope="module")
 def scenes():
-    """Views with a grey card, from a sensor whose lights all lie far to one side of where its scenes point."""
-    images = [SRGB.decode(data.coffee()[:300, left : left + 400]) * [0.3, 0.9, 0.9] for left in (0, 100, 200)]
-    lights = [greycard.estimate(image, space="camera", faces=False).white * [0.85, 1, 0.85] for image in images]
+    """Patchworks with a grey card, from a sensor that sees every light much greener than most sensors do."""
+    rng = np.random.default_rng(0)
+    lights = np.array([0.3, 1, 0.4]) * np.exp(rng.normal(0, 0.1, (6, 1)) * [1, 0, -1])
+    patches = rng.uniform(0.05, 0.4, (6, 10, 10, 1)) * np.exp(rng.normal(0, 0.2, (6, 10, 10, 3)))
+    images = list(patches.repeat(20, axis=1).repeat(20, axis=2) * lights[:, None, None])
     for image, light in zip(images, lights, strict=True):
         image[:40, :40] = 0.2 * light
     return images, lights
@@ -107,8 +108,8 @@ def test_calibrate_prints_its_errors_and_writes_a_profile_that_estimate_uses(sce
     (tmp_path / "truth.csv").write_text("\n".join(rows))
     status, out, _ = run("calibrate", tmp_path, "--truth", tmp_path / "truth.csv", "-o", profile)
     before, after = map(float, re.search(r"(\S+) degrees before, (\S+) after", out).groups())
-    plain = [greycard.estimate(tmp_path / f"{index}.png", space="camera", faces=False).white for index in range(3)]
-    assert status == 0 and "3 with a known light" in out and "no gain" not in out
+    plain = [greycard.estimate(tmp_path / f"{index}.png", space="camera", faces=False).white for index in range(6)]
+    assert status == 0 and "6 with a known light" in out and "no gain" not in out
     assert after < before == pytest.approx(angle_deg(plain, scenes[1]).mean(), abs=0.01)
     assert run("calibrate", tmp_path, "-o", profile)[0] == 1
     _, out, _ = run("estimate", tmp_path / "0.png", "--camera", profile, "--json")
