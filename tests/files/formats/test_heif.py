@@ -87,7 +87,7 @@ def test_a_turned_and_cropped_heic_is_shown_as_libheif_shows_it(tmp_path, orient
     tags = Image.Exif()
     tags[274] = orientation
     (tmp_path / "in.heic").write_bytes(heic(CUP[:33, :51], exif=tags.tobytes(), quality=-1, chroma=444))
-    expected = np.asarray(pillow_heif.open_heif(tmp_path / "in.heic"))
+    expected = np.array(pillow_heif.open_heif(tmp_path / "in.heic"))
     assert_array_equal(read_photo(tmp_path / "in.heic").pixels, expected)
     for suffix in (".heic", ".png"):
         balance_file(tmp_path / "in.heic", tmp_path / f"out{suffix}", light=WARM)

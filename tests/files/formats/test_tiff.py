@@ -11,7 +11,7 @@ from PIL import Image, ImageCms
 from skimage import color, data
 
 import greycard
-from greycard.colorimetry.spaces import ADOBE_RGB, LINEAR_SRGB, SRGB
+from greycard.colorimetry.spaces import ADOBE_RGB, D65_XYZ, LINEAR_SRGB, SRGB
 from greycard.errors import FileError
 from greycard.files.metadata import exif, icc
 from greycard.files.metadata.ifd import LONG, SHORT, Directory, Field
@@ -60,6 +60,11 @@ def test_any_depth_is_read(source, cat, bits, compression):
     write_strip(source, b"".join(np.packbits(list(map(int, row))).tobytes() for row in rows), cat.shape, bits, 2)
     path = tiffcp(source, "-c", compression, "-r", "7", "-f", "lsb2msb")
     assert_allclose(unit(read_photo(path).pixels), values / (2**bits - 1), atol=0.5 / 255)
+
+
+def test_24_bit_floats_are_read(source):
+    write_strip(source, bytes.fromhex("00003f 00803e 0000bd"), (1, 1, 3), 24, 2, t339=(3, 3, 3))
+    assert_array_equal(read_photo(source).pixels, [[[1, 0.75, -0.25]]])
 
 
 def test_24_bits_follow_the_byte_order(source, cat):
@@ -125,7 +130,8 @@ def test_white_as_zero_is_turned_over(source, cat):
 
 def test_log_luv_is_linear_light(source, cat):
     linear = SRGB.decode(cat) + 0.02
-    tifffile.imwrite(source, (linear @ SRGB.xyz_from_rgb.T).astype(np.float32), photometric="rgb")
+    xyz = linear @ SRGB.xyz_from_rgb.T / D65_XYZ  # In LogLuv, white has equal X, Y and Z.
+    tifffile.imwrite(source, xyz.astype(np.float32), photometric="rgb")
     photo = read_photo(tiffcp(source, "-c", "sgilog"))
     assert photo.space is LINEAR_SRGB
     assert np.abs(photo.pixels - linear).mean() < 0.01
@@ -222,7 +228,7 @@ def test_old_style_jpeg_is_read(source, cat):
         ({"t259": 777}, "type 777 compression"),
         ({"t259": 7, "t258": (12, 12, 12)}, "12-bit JPEG"),
         ({"t258": (5, 6, 5)}, "different depths"),
-        ({"t258": (24, 24, 24), "t339": (3, 3, 3)}, "24-bit floats"),
+        ({"t339": (3, 3, 3)}, "8-bit floats"),
         ({"t339": (6, 6, 6)}, "complex"),
         ({"t262": 32803}, "mosaic"),
         ({"t262": 32844}, "LogL"),

@@ -39,7 +39,7 @@ class _Native:
 
 
 def _pages(first: Directory) -> Iterator[Directory]:
-    page, seen = first, set()
+    page, seen = first, set[int]()
     while page.entries and page.start not in seen:
         if len(seen) == _MOST_PAGES:
             raise GreycardError(f"has more than the {_MOST_PAGES} pages that greycard reads")

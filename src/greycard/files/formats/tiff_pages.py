@@ -31,6 +31,7 @@ _OF_PIXELS = (2, 3, 4, 32771, _JPEG, 34676, 34677, _WEBP)  # The fax codes and S
 _UNREAD_COMPRESSIONS = {9: "JBIG", 10: "JBIG", 32766: "NeXT", 32909: "PixarLog", 34661: "JBIG", 34887: "LERC"}
 _UNREAD_COMPRESSIONS |= dict.fromkeys((33003, 33005, 34712), "JPEG 2000") | dict.fromkeys((50002, 52546), "JPEG XL")
 _TURNING = (exif.ORIENTATION, 700, exif.EXIF, exif.GPS)  # Pillow would turn the pixels by these tags, or by XMP.
+_USUAL_SAMPLES = (("u", 8), ("u", 16), ("f", 32))
 MOST_CHANNELS = 64
 
 
@@ -50,11 +51,11 @@ def unread(page: Directory) -> str | None:
         f"{bits}-bit JPEG compression": jpeg and bits != 8,
         "channels of different depths": len(set(page.numbers(BITS)[:channels])) > 1,
         "complex samples": kind > 4,
-        f"{bits}-bit floats": kind == 3 and bits not in (16, 32, 64),
+        f"{bits}-bit floats": kind == 3 and bits not in (16, 24, 32, 64),
         f"{bits}-bit samples": not 1 <= bits <= (16 if model == _PALETTE else 64),
         f"{channels} channels": not (1 if jpeg else _COLOURS.get(model, 1)) <= channels <= MOST_CHANNELS,
         "inks other than CMYK": model == _CMYK and page.integer(_INK_SET, 1) != 1,
-        f"predictor {predictor}": predictor > 3,
+        f"predictor {predictor}": predictor not in (0, 1, 2, *layout.FLOAT_PREDICTORS),
         "subsampled planes": planar and not jpeg and layout.subsampling(page) != (1, 1),
         "a volume of slices": page.integer(_DEPTH) > 1,
     }
@@ -77,21 +78,18 @@ def read_page(path: Path, page: Directory, index: int) -> StoredImage:
         raise GreycardError("is damaged: the TIFF does not say where its pixels are")
     if max(start + (size > 0) for start, size in listed) > len(page.data):
         raise GreycardError("is truncated: the TIFF's pixels lie past the end of the file")
-    usual = page.integer(MODEL) in (_GREY, _RGB, _CMYK) and (dtype.name, bits) in (
-        ("uint8", 8),
-        ("uint16", 16),
-        ("float32", 32),
-    )
+    usual = page.integer(MODEL) in (_GREY, _RGB, _CMYK) and (dtype.kind, bits) in _USUAL_SAMPLES
+    usual &= compression in _COMMON and page.integer(layout.PREDICTOR) <= 3 and all(size for _, size in listed)
     if compression in (_OLD_JPEG, _THUNDERSCAN) or (compression in _OF_PIXELS and tiled_planes):
         pixels = layout.by_pillow(bytes(page.data), exif.fields(page, skip=_TURNING), page.layout)
-    elif compression in _OF_PIXELS or (
-        usual and compression in _COMMON and not tiled_planes and all(n for _, n in listed)
-    ):
+    elif compression in _OF_PIXELS or (usual and not tiled_planes):
         with vips.opened(path, "tiff", page=index, unlimited=True) as image:
             pixels = vips.pixels_of(image.colourspace("scrgb") if model == _LOG_LUV else image)
     else:
         pixels = _coloured(layout.samples(page, no_data or 0), page, model)
-    if no_data and (model == _PALETTE or bits != 8 * dtype.itemsize):  # The value has no meaning any more.
+    if (
+        no_data and dtype.kind != "f" and (model == _PALETTE or bits != 8 * dtype.itemsize)
+    ):  # The value has no meaning any more.
         no_data = None
     elif no_data and dtype.kind != "f" and pixels.dtype.kind == "f":
         no_data /= np.iinfo(dtype).max

@@ -1,8 +1,9 @@
-"""The samples of a TIFF page in any layout and at any depth. Pillow's libtiff undoes the compression."""
+"""The samples of a TIFF page in any layout and at any depth. Pillow's libtiff undoes what zlib cannot."""
 
 import io
 import math
 import warnings
+import zlib
 
 import numpy as np
 
@@ -13,6 +14,8 @@ WIDTH, HEIGHT, BITS, COMPRESSION, MODEL, FILL_ORDER, CHANNELS, STRIP_ROWS = 256,
 PLANAR, PREDICTOR, TILE_WIDTH, TILE_HEIGHT, SAMPLE_FORMAT, SUBSAMPLING = 284, 317, 322, 323, 339, 530
 STRIPS, TILES = (273, 279), (324, 325)  # Offsets and sizes.
 YCBCR = 6
+_DEFLATE = (8, 32946)
+FLOAT_PREDICTORS = {3: 1, 34894: 2, 34895: 4}  # With how many pixels lie between the bytes that each subtracts.
 _REVERSED_BITS = bytes(int(f"{value:08b}"[::-1], 2) for value in range(256))
 
 
@@ -44,7 +47,9 @@ def by_pillow(data: bytes, tags: Tree, layout: Layout) -> np.ndarray:
 
 def _decompressed(content: bytes, compression: int, rows: int, row_size: int) -> np.ndarray:
     """Return (rows, row_size) bytes. As a plain grey image, any strip is one that Pillow can read."""
-    if compression == 1:
+    if compression in _DEFLATE:
+        content = zlib.decompressobj().decompress(content, rows * row_size)
+    if compression in (1, *_DEFLATE):
         return np.frombuffer(content, np.uint8, rows * row_size).reshape(rows, row_size)
     tags = {WIDTH: row_size, HEIGHT: rows, BITS: 8, COMPRESSION: compression, MODEL: 1}
     tags |= {STRIPS[0]: 8, STRIPS[1]: len(content)}
@@ -61,22 +66,24 @@ def sample_type(page: Directory) -> np.dtype:
 def _values(raw: np.ndarray, page: Directory, width: int, channels: int) -> np.ndarray:
     """Turn (rows, bytes) into (rows, width, channels) samples."""
     bits, dtype, predictor, rows = page.integer(BITS, 1), sample_type(page), page.integer(PREDICTOR), len(raw)
-    if predictor == 3:  # Differences of bytes, with each row's most significant ones first.
-        planes = raw.reshape(rows, -1, channels).cumsum(axis=1, dtype=np.uint8).reshape(rows, dtype.itemsize, -1)
-        return planes.swapaxes(1, 2).copy().view(dtype.newbyteorder(">")).reshape(rows, width, channels)
-    unsigned = np.dtype(f"u{dtype.itemsize}")
+    order, unsigned = page.layout.order, np.dtype(f"u{dtype.itemsize}")
+    if distance := FLOAT_PREDICTORS.get(predictor):  # Each row holds its most significant bytes first.
+        summed = raw.reshape(rows, -1, distance * channels).cumsum(axis=1, dtype=np.uint8)
+        raw, order = summed.reshape(rows, bits // 8, -1).swapaxes(1, 2).copy().reshape(rows, -1), ">"
     if bits == 8 * dtype.itemsize:
-        values = raw.view(unsigned.newbyteorder(page.layout.order)).astype(unsigned)
+        values = raw.view(order + unsigned.str[1:]).astype(unsigned)
     else:
         step = 1 if bits % 8 else 8  # Only whole bytes follow the file's byte order.
-        digits = (np.unpackbits(raw, axis=1, count=width * channels * bits) if bits % 8 else raw).reshape(
-            -1, bits // step
-        )
-        values = np.zeros(len(digits), unsigned)
-        for digit in digits.T[:: -1 if step == 8 and page.layout.order == "<" else 1]:
+        digits = np.unpackbits(raw, axis=1, count=width * channels * bits) if bits % 8 else raw
+        values = np.zeros(digits.size * step // bits, unsigned)
+        for digit in digits.reshape(len(values), -1).T[:: -1 if step == 8 and order == "<" else 1]:
             values = values << step | digit
     values = values.reshape(rows, width, channels)
     values = values.cumsum(axis=1, dtype=unsigned) if predictor == 2 else values
+    if bits == 24 and dtype.kind == "f":  # A sign, 7 bits of exponent and 16 of fraction.
+        exponent = (values >> 16 & 127).astype(np.int32)
+        magnitude = np.ldexp((exponent > 0) + (values & 65535) / 65536, np.maximum(exponent, 1) - 63)
+        return np.where(values >> 23, -magnitude, magnitude)
     spare = 8 * dtype.itemsize - bits
     return (values << spare).view(dtype) >> spare if spare else values.view(dtype)
 
