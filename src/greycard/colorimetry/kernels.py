@@ -15,7 +15,7 @@ Colour = tuple[Values, Values, Values]
 Terms = Any  # A sequence of rows of three numbers.
 
 # A bare literal would turn the compiled arithmetic to float64, and halve its speed.
-_ZERO, _HALF, _ONE, _LAST = np.float32([0, 0.5, 1, 65535])
+_ZERO, _HALF, _ONE, _LAST = np.float32(0), np.float32(0.5), np.float32(1), np.float32(65535)
 _RUN = 512  # Pixels in the compiled loop's buffers.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 

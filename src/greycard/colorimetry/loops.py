@@ -17,7 +17,7 @@ from greycard.colorimetry.spaces import Space
 # done, in one picture or many, never costs more than twice the better choice.
 PIXELS_BEFORE_COMPILING = 16_000_000
 _COMPILED_TYPES = tuple(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
-_ARRAY_STRIP_PIXELS = 2**16  # NumPy's temporaries stay in the cache.
+_ARRAY_STRIP_PIXELS = 2**15  # NumPy's temporaries stay in the cache.
 _COMPILED_STRIP_PIXELS = 2**18  # Threads seldom wait for Python's lock.
 
 _Kind = tuple[kernels.Steps, np.dtype, int]
@@ -43,6 +43,8 @@ def run(
         on_strip, strip_pixels = partial(_by_machine_code, _loops[kind]), _COMPILED_STRIP_PIXELS
     else:  # NumPy's operations are too short here for threads to gain.
         on_strip, strip_pixels, threads = partial(kernels.by_arrays, steps), _ARRAY_STRIP_PIXELS, 1
+        # Until a large block has been freed, glibc hands every temporary back to the system: 2.5 times the time.
+        np.empty(256 * _ARRAY_STRIP_PIXELS, np.uint8)
     rows = max(strip_pixels // width, 1)
     tops = iter(range(0, height, rows))  # Shared: each thread takes the next strip when it is free.
 
