@@ -62,7 +62,7 @@ class Classification:
     whites: dict[Any, np.ndarray]
     fits: bool
     alike: tuple[Any, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     estimate: Estimate
     distances: dict[Any, float] | None = None
 
@@ -187,7 +187,7 @@ def classification(
         shares = np.isin(np.arange(len(shares)), twins) / len(twins)
     best = int(np.argmax(shares))
     alike = tuple(lights.names[index] for index in twins if index != best)
-    notes = list(estimate.notes)
+    notes = []
     if not shows_light(estimate):
         notes.append("none of the lights can be chosen, as the picture does not show its light")
     elif not fits:
@@ -204,8 +204,9 @@ def classification(
         return dict(zip(lights.names, values, strict=True))
 
     whites = named(white_from_uv(centres, estimate.space))
+    told = (*estimate.notes, *(Note(Topic.KNOWN_LIGHT, words) for words in notes))
     by_name = None if distances is None else named(distances.tolist())
-    return Classification(named(shares.tolist()), whites, fits, alike, tuple(notes), estimate, by_name)
+    return Classification(named(shares.tolist()), whites, fits, alike, told, estimate, by_name)
 
 
 def likeliest(belief: Belief, lights: Lights) -> tuple[Belief, np.ndarray | None]:

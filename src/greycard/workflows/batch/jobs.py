@@ -1,9 +1,9 @@
 """What a batch does to one file. Tasks travel to the workers, so they hold plain values only."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from greycard.colorimetry.photo import Photo
 from greycard.files.stills import detect_format
@@ -14,6 +14,9 @@ from greycard.workflows.inputs import load_photo
 from greycard.workflows.options import Options
 from greycard.workflows.outputs import Output, writing
 from greycard.workflows.pipeline import light_of
+
+if TYPE_CHECKING:
+    from greycard.inference.combine.shoot import Shot
 
 Row = tuple[float | None, Estimate]  # A video frame's time in seconds, and its light.
 
@@ -105,7 +108,7 @@ def listed_rows(task: Task) -> list[Row]:
     return [(time_s, light if time_s is None else replace(light, posterior=None)) for time_s, light in rows(task)]
 
 
-def observed(task: Task) -> Any:
+def observed(task: Task) -> "Shot":
     """Return what matching needs of a photo."""
     from greycard.workflows.shoot import observe
 
@@ -118,6 +121,7 @@ def balanced_copy(task: Task, *, quality: int | None, threads: int) -> Estimate 
     output = task.output.settled()
     if output.done:
         return None
+    write: Callable[..., Estimate]
     if is_video(task.path):
         from greycard.workflows.video import write_balanced_video as write
     else:

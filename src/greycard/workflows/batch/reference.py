@@ -31,9 +31,7 @@ def _of_file(path: str, options: Options) -> tuple[Estimate, list[Note]]:
     light = one_light(Task(path, options))
     if light.basis.shows_light:
         return light, [
-            Note(Topic.REFERENCE, f"in the reference, {each}")
-            for each in light.notes
-            if getattr(each, "topic", None) is Topic.REGION
+            Note(Topic.REFERENCE, f"in the reference, {each}") for each in light.notes if each.topic is Topic.REGION
         ]
     if light.basis is Basis.NOTHING and not (options.regions or options.is_baseline):
         light = one_light(Task(path, replace(options, regions={"grey": True})))

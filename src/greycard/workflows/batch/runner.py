@@ -163,7 +163,7 @@ class Batch:
         from greycard.workflows.shoot import match_shots
 
         seen = list(self.each(observed, [task for task in self.tasks if self._pools(task)]))
-        lights = match_shots([shot for _, shot in seen if shot], seen[0][0].options) if seen else iter(())
+        lights = match_shots([shot for _, shot in seen if shot], self.options)
         after = (replace(task, matched=next(lights)) if shot else task for task, shot in seen)
         yield from (next(after) if self._pools(task) else task for task in self.tasks)
 
