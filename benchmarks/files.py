@@ -83,7 +83,8 @@ def memory(folder: Path) -> None:
     ]
     rows = []
     for name, source, suffix, decoded_mb in cases:
-        command = ["balance", folder / source, "-o", folder / f"out{suffix}", "--overwrite"]
+        # With no change to make, the file would only be copied.
+        command = ["balance", folder / source, "-o", folder / f"out{suffix}", "--overwrite", "--warmth", "10"]
         peak_mb = process_peak_mb([sys.executable, "-m", "greycard", *command])
         rows.append((name, decoded_mb, peak_mb, peak_mb / decoded_mb))
     print_table(["File", "Decoded, MB", "Peak of the process, MB", "Ratio"], rows)

@@ -125,7 +125,7 @@ def test_exr_chromaticities_values_above_one_and_other_channels_survive(tmp_path
     written = OpenEXR.File(str(tmp_path / "out.exr"))
     assert written.header()["owner"] == "me"
     assert_array_equal(written.channels()["Z"].pixels, depth)
-    assert_array_equal(written.channels()["RGB"].pixels, greycard.balance(pixels, space=space, light=found))
+    assert_array_equal(written.channels()["RGB"].pixels, greycard.balance(pixels, space=space, light=found.white))
     assert written.channels()["RGB"].pixels.max() > 2
 
 

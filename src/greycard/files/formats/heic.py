@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from greycard.files.blame import CodecError
 from greycard.files.formats import heif
 from greycard.files.formats.stored import Format
 
@@ -17,7 +18,10 @@ _MOST_TILES = 400  # Readers limit the number of items.
 def _decode(data: bytes) -> np.ndarray:
     import pi_heif
 
-    return np.array(pi_heif.open_heif(data, convert_hdr_to_8bit=False))
+    images = pi_heif.open_heif(data, convert_hdr_to_8bit=False)
+    if len(images) == 0:  # It passes over any that it cannot make sense of.
+        raise CodecError("its image cannot be decoded")
+    return np.array(images)
 
 
 def _encode(pixels: np.ndarray, coding: heif.Coding, quality: int | None) -> bytes:
