@@ -88,10 +88,8 @@ def tone_curve_gain(skin: Spectra, rng: np.random.Generator) -> np.ndarray:
     return np.array([gains.mean(), gains.std()])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("spectra", type=Path, help="the folder that holds skin/, foliage/, sky/ and sensors/")
-    folder = parser.parse_args().spectra
+def fit_objects(folder: Path, seed: int = 0) -> None:
+    """Write objects.npz from the measured spectra in `folder`."""
     skin, tones = read_skin(folder, held_out=False)
     by_tone = np.concatenate([np.flatnonzero(tones == tone) for tone in TONES])
     plants = [read_curves(folder / "foliage" / name) for name in ("usgs_plants.csv", "vrhel_leaves.csv")]
@@ -110,7 +108,7 @@ def main() -> None:
     tables = {
         "camera": cameras.mean(axis=0),
         "camera-covariance": camera_covariance(cameras, priors[0]),
-        "tone-curve-gain": tone_curve_gain(skin, np.random.default_rng(0)),
+        "tone-curve-gain": tone_curve_gain(skin, np.random.default_rng(seed)),
     }
     for prior in priors:
         tables |= {f"{prior.name}-{field}": getattr(prior, field) for field in ARRAYS}
@@ -118,4 +116,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("spectra", type=Path, help="the folder that holds skin/, foliage/, sky/ and sensors/")
+    fit_objects(parser.parse_args().spectra)
