@@ -1,11 +1,10 @@
-"""Faces, marked objects and light classes: python -m benchmarks.objects ../shared/data"""
+"""What skin adds to an estimate and to a choice of lights: python -m benchmarks.objects DATA"""
 
 import csv
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 import greycard
@@ -14,17 +13,13 @@ from benchmarks.portraits import (
     CASTS_UV,
     STUDIO,
     cropped,
-    in_the_distance,
+    first_faces,
     read_portraits,
-    tilted,
     with_cast,
-    yunet_file,
 )
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.chroma import uv_from_rgb, uv_from_white, white_from_uv
-from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import REFERENCE_FROM_XYZ, SRGB
-from greycard.inference.evidence.faces import find_faces
 from greycard.spectral import builtin
 from greycard.spectral.objects import WAVELENGTHS_NM
 from greycard.spectral.spectra import Spectra
@@ -52,7 +47,7 @@ def real_skin(data: Path) -> None:
             boxes[name].append((left, top, right - left, bottom - top))
     errors = [
         [
-            angle_deg(greycard.estimate(image, space=camera, regions=r).white, light)
+            angle_deg(greycard.estimate(image, space=camera, faces=False, regions=r).white, light)
             for r in (None, {"skin": boxes[name]})
         ]
         for name, image, camera, light in scenes(data)
@@ -93,7 +88,9 @@ def fairness(data: Path, photos: Iterator[Scene]) -> None:
             level = min(np.percentile(image[..., 1], 97), 55000 / colour.max())
             placed = image.copy()
             placed[y : y + height, x : x + width] = level * colour * rng.uniform(0.7, 1, (height, width, 1))
-            whites = [greycard.estimate(placed, space=camera, regions=r).white for r in (None, {"skin": PATCH})]
+            whites = [
+                greycard.estimate(placed, space=camera, faces=False, regions=r).white for r in (None, {"skin": PATCH})
+            ]
             mired = [1e6 / greycard.Estimate(white, camera).cct_kelvin for white in (*whites, light)]
             results[tone].append([*angle_deg(whites, light), mired[0] - mired[2], mired[1] - mired[2]])
     means = {tone: np.mean(rows, axis=0) for tone, rows in results.items()}
@@ -138,18 +135,13 @@ def classes(data: Path, trials: int = 200) -> None:
     print_table(["Classified", "Lights", "Default", "`object`", "`paper`", "Default, no skin", "`all`"], rows)
 
 
-def _first_faces(people: dict[str, np.ndarray]) -> dict[str, tuple[int, int, int, int]]:
-    found = {name: find_faces(Photo(pixels, SRGB)) for name, pixels in people.items()}
-    return {name: faces[0][0] for name, faces in found.items() if faces}
-
-
 def _whites(pixels: np.ndarray) -> list[np.ndarray]:
-    return [greycard.estimate(pixels, faces=faces).white for faces in (False, True)]
+    return [greycard.estimate(pixels, faces=faces, intent="neutral").white for faces in (False, True)]
 
 
 def portraits(data: Path) -> None:
     people = read_portraits(data, "portrait_*")
-    boxes, rows = _first_faces(people), []
+    boxes, rows = first_faces(people), []
     for label, margin, casts in (
         ("Cropped to the face, six casts", 0.0, CASTS_UV),
         ("Cropped to the head, six casts", 0.2, CASTS_UV),
@@ -171,68 +163,12 @@ def portraits(data: Path) -> None:
     )
 
 
-def detection(data: Path) -> None:
-    people, nobody = read_portraits(data, "[pg]*"), read_portraits(data, "noface*")
-    for name in ("casio_ex_s1", "iphone_p3_gainmap", "nikon_e950", "nikon_p6000_gps", "orientation_1"):
-        nobody[name] = cv2.imread(str(data / "files" / "camera" / f"{name}.jpg"), cv2.IMREAD_COLOR_RGB)
-    models = {"Cascade": None} | ({"YuNet": yunet_file()} if yunet_file() else {})
-    conditions = {
-        "As they are": lambda pixels: pixels,
-        "Strong warm cast": lambda pixels: with_cast(pixels, np.array([0.7, -0.8])),
-        "Strong cool cast": lambda pixels: with_cast(pixels, np.array([-0.5, 0.5])),
-        "Six stops dark, with noise": lambda pixels: with_cast(pixels, np.zeros(2), 1 / 64, 2),
-        "Tilted by 25°": lambda pixels: tilted(pixels, 25),
-    }
-
-    def found(pictures: list[np.ndarray]) -> list[str]:
-        counts = [sum(bool(find_faces(Photo(each, SRGB), model)) for each in pictures) for model in models.values()]
-        return [f"{count} of {len(pictures)}" for count in counts]
-
-    rows = [[label, *found([change(each) for each in people.values()])] for label, change in conditions.items()]
-    singles = {name: pixels for name, pixels in people.items() if name.startswith("portrait")}
-    distant = [in_the_distance(people[name], box, nobody["nikon_e950"]) for name, box in _first_faces(singles).items()]
-    rows.append(["A tenth of the picture's height", *found(distant)])
-    empty = [change(each) for each in nobody.values() for change in conditions.values()]
-    print_table(["Pictures in which a face is found", *models], [*rows, ["No face, in all five ways", *found(empty)]])
-
-
-def automatic_regions(photos: Iterator[Scene]) -> None:
-    """Mark green texture as foliage and smooth blue near the top as sky, after balancing by the scene."""
-    errors = defaultdict(list)
-    for _, image, camera, light in photos:
-        alone = greycard.estimate(image, space=camera).white
-        u, v = np.moveaxis(uv_from_white(image + 1.0, camera) - uv_from_white(alone, camera), -1, 0)
-        brightness = np.log(image[..., 1] + 1.0)
-        texture = cv2.blur(np.abs(cv2.Laplacian(brightness, cv2.CV_64F)), (3, 3))
-        high = np.arange(len(image))[:, None] < len(image) / 2
-        masks = {
-            "foliage": (np.abs(u) < 0.2) & (v < -0.2) & (v > -0.9) & (texture > 0.3),
-            "sky": (u < -0.1) & (v > 0.1) & (texture < 0.15) & high & (brightness > np.median(brightness)),
-        }
-        for kind, mask in masks.items():
-            if mask.mean() > 0.02:
-                marked = greycard.estimate(image, space=camera, regions={kind: mask}).white
-                errors[kind].append(angle_deg([alone, marked], light))
-    print_table(
-        [
-            "Found by colour and texture",
-            "Photos",
-            "Scene alone (°)",
-            "With the object (°)",
-            "Standard error of the change",
-        ],
-        [[kind, len(e), *np.mean(e, axis=0), np.diff(e).std() / np.sqrt(len(e))] for kind, e in sorted(errors.items())],
-    )
-
-
 def main() -> None:
     data = data_folder(__doc__)
     real_skin(data)
     fairness(data, scenes(data))
     portraits(data)
-    detection(data)
     classes(data)
-    automatic_regions(scenes(data))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,9 @@ import numpy as np
 
 from greycard.colorimetry.adaptation import adaptation_matrix
 from greycard.colorimetry.chroma import white_from_uv
+from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB
+from greycard.inference.evidence.faces import find_faces
 
 STUDIO = [f"portrait_{number:02}" for number in range(1, 24)]
 # Reference log chroma: warm, very warm, cool, very cool, green and magenta.
@@ -18,6 +20,11 @@ CASTS_UV = np.array([[0.2, -0.22], [0.45, -0.5], [-0.15, 0.15], [-0.35, 0.33], [
 def read_portraits(data: Path, pattern: str) -> dict[str, np.ndarray]:
     paths = sorted((data / "files" / "portraits").glob(pattern))
     return {path.stem: cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in paths}
+
+
+def first_faces(people: dict[str, np.ndarray]) -> dict[str, tuple[int, int, int, int]]:
+    found = {name: find_faces(Photo(pixels, SRGB)) for name, pixels in people.items()}
+    return {name: faces[0][0] for name, faces in found.items() if faces}
 
 
 def yunet_file() -> Path | None:
