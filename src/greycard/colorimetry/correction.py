@@ -29,7 +29,7 @@ def core_count() -> int:
 class Correction:
     """The correction that makes `white`, a (3,) linear colour in `space`, neutral.
 
-    Sensor data and linear spaces take exact gains. A rendered photo with a transfer curve takes the
+    Sensor data, linear spaces and HLG video take exact gains. Any other picture takes the
     correction of `colorimetry.tone`, which allows for its camera's tone curve.
     """
 
@@ -76,7 +76,7 @@ class Correction:
         return curve.encode(linear.clip(0, 1) if self.space.clips(encoded.dtype) else linear)
 
     def _kernel(self, colours: np.ndarray) -> _Kernel:
-        if self.space.rendered and self.space.curve != LINEAR:
+        if self.space.rendered and not self.space.curve.scene_light:
             return self._toned_kernel
         capped = self.space.clips(colours.dtype)
         lift = lift_terms(capped or not runs_past_white(colours), capped)

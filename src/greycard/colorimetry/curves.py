@@ -9,6 +9,10 @@ import numpy as np
 class Curve(Protocol):
     """A rising curve shared by the three channels. Hashable, as look-up tables are cached by it."""
 
+    @property
+    def scene_light(self) -> bool:
+        """Whether it decodes to the scene's own light, with no camera's tone curve left in it."""
+
     def decode(self, encoded: np.ndarray) -> np.ndarray: ...
 
     def encode(self, linear: np.ndarray) -> np.ndarray: ...
@@ -30,6 +34,10 @@ class PowerCurve:
     offset: float = 0.0
     knee: float = 0.0
     slope: float = 1.0
+
+    @property
+    def scene_light(self) -> bool:
+        return self == LINEAR
 
     def decode(self, encoded: np.ndarray) -> np.ndarray:
         if self == LINEAR:

@@ -115,7 +115,7 @@ def test_png_gamma_and_chromaticities_are_read_and_kept(tmp_path, warm):
 
 
 def test_exr_chromaticities_values_above_one_and_other_channels_survive(tmp_path, warm):
-    space = icc.space_from_primaries("wide", PROPHOTO_XY, LINEAR)
+    space = icc.space_from_primaries("wide", np.float32(PROPHOTO_XY), LINEAR)  # As the file holds them.
     pixels = (8 * warm @ np.linalg.solve(space.xyz_from_rgb, SRGB.xyz_from_rgb).T).astype(np.float16)
     depth = warm[..., 0].astype(np.float32)
     header = {"type": OpenEXR.scanlineimage, "chromaticities": tuple(np.ravel(PROPHOTO_XY).tolist()), "owner": "me"}

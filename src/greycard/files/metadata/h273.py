@@ -17,6 +17,7 @@ class HlgCurve:
     a: float = 0.17883277
     b: float = 0.28466892
     c: float = 0.55991073
+    scene_light = True
 
     def decode(self, encoded: np.ndarray) -> np.ndarray:
         return np.where(encoded <= 0.5, encoded**2 / 3, (np.exp((encoded - self.c) / self.a) + self.b) / 12)

@@ -30,6 +30,7 @@ class TableCurve:
     """A curve given by float64 samples of linear light at even steps of the stored value."""
 
     samples: bytes = field(repr=False)
+    scene_light = False
 
     @cached_property
     def _points(self) -> tuple[np.ndarray, np.ndarray]:
