@@ -125,7 +125,9 @@ def test_exr_chromaticities_values_above_one_and_other_channels_survive(tmp_path
     written = OpenEXR.File(str(tmp_path / "out.exr"))
     assert written.header()["owner"] == "me"
     assert_array_equal(written.channels()["Z"].pixels, depth)
-    assert_array_equal(written.channels()["RGB"].pixels, greycard.balance(pixels, space=space, light=found.white))
+    expected = greycard.balance(pixels, space=found.space, light=found.white)  # The file rounds its primaries.
+    assert_allclose(found.space.rgb_from_xyz, space.rgb_from_xyz, atol=1e-5)
+    assert_array_equal(written.channels()["RGB"].pixels, expected)
     assert written.channels()["RGB"].pixels.max() > 2
 
 
