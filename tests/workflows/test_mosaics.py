@@ -86,3 +86,9 @@ def test_wrong_calls_are_named(shape, options, cause):
 def test_wrong_black_levels_are_named(black_level):
     with pytest.raises(greycard.GreycardError, match="black"):
         greycard.Camera(black_level=black_level, white_level=4095)
+
+
+def test_four_black_levels_apply_to_a_raw_file_too(signal, tmp_path):
+    path = write_dng(tmp_path / "a.dng", signal / WHITE, black=[[500, 530], [470, 560]])
+    given = greycard.estimate(path, space=greycard.Camera(black_level=BLACKS), faces=False)
+    assert angle_deg(given.white, greycard.estimate(path, faces=False).white) < 0.02

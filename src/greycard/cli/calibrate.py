@@ -51,7 +51,7 @@ def command(
     known = len(files) if options.regions else len(lights)
     print(printable(f"Wrote {output} from {counted(len(files), 'photo')}, {known} with a known light."))
     if fit.before_deg is None:
-        print("A leave-one-out error needs known lights, so the test was whether left-out photos become likelier.")
+        print("A leave-one-out error needs known lights, so the test was whether left-out photos get far likelier.")
     else:
         print(f"Leave-one-out error: {fit.before_deg:.2f} degrees before, {fit.after_deg:.2f} after.")
     if not fit.gains:

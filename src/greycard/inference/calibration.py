@@ -23,7 +23,8 @@ _OFFSET_SD, _UNKNOWN_SENSOR_OFFSET_SD = 0.07, 0.15
 _MOST_INDEPENDENT_PHOTOS = 12
 # As many photos as it takes for the measured bias to outweigh "none", and the most that one can pull.
 _PHOTOS_FOR_HALF_THE_BIAS, _LARGEST_PULL = 6, 0.1
-_LEAST_GAIN = 0.01  # In degrees or nats: less would not show.
+_LEAST_GAIN_DEG = 0.01  # Less would not show.
+_LEAST_ODDS = 20  # Without known lights, a shoot's own lights can pass for an offset, so only strong evidence counts.
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ def calibration_of(thumbnails: Sequence[np.ndarray], whites: Sequence[np.ndarray
             Table(_OFFSETS, term)(np.array([fold.offset_uv, camera.offset_uv])) @ [1, -1]
             for term, fold in zip(terms, folds, strict=True)
         ]
-        return Calibration(fitted, bool(np.mean(nats) > _LEAST_GAIN))
+        return Calibration(fitted, bool(np.mean(nats) * min(len(nats), _MOST_INDEPENDENT_PHOTOS) > np.log(_LEAST_ODDS)))
     misses = [uv_from_white(white, fold) - sensor_posterior(linear, fold).median_uv for linear, white, fold in known]
     pulls = np.clip(misses, -_LARGEST_PULL, _LARGEST_PULL)
     before = np.mean([_error_deg(linear, white, camera) for linear, white, _ in known])
@@ -77,7 +78,7 @@ def calibration_of(thumbnails: Sequence[np.ndarray], whites: Sequence[np.ndarray
             for index, (linear, white, fold) in enumerate(known)
         ]
     )
-    return Calibration(_biased(fitted, pulls), bool(before - after > _LEAST_GAIN), float(before), float(after))
+    return Calibration(_biased(fitted, pulls), bool(before - after > _LEAST_GAIN_DEG), float(before), float(after))
 
 
 def _error_deg(linear: np.ndarray, white: np.ndarray, camera: Space) -> float:

@@ -40,7 +40,7 @@ def load_photo(image: Image, options: Options, long_side: int | None = None, *, 
 
         side, limit = long_side or preview_side(options), options.max_megapixels
         return read_photo(image, space=given, camera=options.camera, long_side=side, max_megapixels=limit)
-    if not options.pattern and hasattr(image, "getbands"):
+    if not (options.pattern or isinstance(image, np.ndarray)) and hasattr(image, "getbands"):
         from greycard.files.formats.pillow import photo_from_pillow
 
         return photo_from_pillow(image, space=given)

@@ -63,7 +63,7 @@ def settle_levels(raw: rawpy.RawPy, tags: Directory, given: Space | None) -> Lev
     levels = Levels(np.array(raw.black_level_per_channel, np.float64), white)
     given_black, given_white = (0, None) if given is None else (given.black_level, given.white_level)
     if given_black:
-        levels = replace(levels, black=np.full(4, given_black), imposed=True)
+        levels = replace(levels, black=np.full(4, getattr(given, "black_levels", given_black)), imposed=True)
     levels = replace(levels, white=given_white or white)
     if dng.VERSION in tags and (page := dng.sensor_directory(tags)).entries:
         levels = _settled_dng(
