@@ -43,7 +43,7 @@ def write_nef(path, linear, light, exposures=1):
 
 def write_small_nef(path, size, light):
     """Write a small raw of a card that is grey under `light`: 12 bits each of Y, Y, Cb and Cr."""
-    pair = (1100 | 1100 << 12 | 2048 << 24 | 2048 << 36).to_bytes(6, "little")
+    pair = (700 | 700 << 12 | 2048 << 24 | 2048 << 36).to_bytes(6, "little")
     data = pair * (size[0] * size[1] // 2)
     return _write(path, ("NIKON CORPORATION", "NIKON D810"), size, 12, 34713, data, _nikon_note(light, 1))
 

@@ -62,10 +62,10 @@ def _listed(page: Directory) -> Iterator[tuple[int, int, bytes]]:
 
 def read_opcodes(page: Directory, height: int, width: int) -> tuple[list[Opcode], tuple[str, ...]]:
     """Return the opcodes for an active area of this size, in order, and the names of those that cannot be made."""
-    opcodes, left_out = [], {}
+    opcodes, left_out = [], []
     for stage, kind, body in _listed(page):
         if stage == _STORED or not (kind == _VIGNETTE or _TABLE <= kind <= _COLUMN_SCALE):
-            left_out[f"the file's own {_NAMES.get(kind, f'correction by opcode {kind}')}"] = None
+            left_out.append(f"the file's own {_NAMES.get(kind, f'correction by opcode {kind}')}")
         elif kind == _VIGNETTE:
             opcodes.append(Opcode(range(height), range(width), range(4), False, _vignette(body, height, width)))
         else:
@@ -75,7 +75,7 @@ def read_opcodes(page: Directory, height: int, width: int) -> tuple[list[Opcode]
             rows, columns = range(height)[top:bottom:row_step], range(width)[left:right:column_step]
             change = _change(kind, body[32:], (np.array(rows) + 0.5) / height, (np.array(columns) + 0.5) / width)
             opcodes.append(Opcode(rows, columns, range(4)[plane : plane + planes], stage == _DEMOSAICED, change))
-    return opcodes, tuple(left_out)
+    return opcodes, tuple(dict.fromkeys(left_out))
 
 
 def _finite(body: bytes, kind: str, count: int, start: int) -> np.ndarray:
