@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import greycard
 from greycard.colorimetry.spaces import SRGB, xyz_from_xy
 from greycard.errors import FileError
+from greycard.files.editors import rawtherapee
 from greycard.files.editors.dng_copy import write_copy
 from greycard.files.editors.editor import Balance
 from greycard.files.editors.lightroom import CRS
@@ -100,6 +101,23 @@ def test_rawtherapee_heeds_a_dngs_analog_balance_from_5_11(tmp_path, editor, hee
     balanced = card(tmp_path / "b.dng", TUNGSTEN * gains**heeded, tags=[rationals(50727, gains, 5)])
     results = write_sidecars([card(tmp_path / "a.dng"), balanced], editor, method="grey-world", jobs=1)
     assert_allclose(*(numbers(result.target, "Temperature", "Green") for result in results), rtol=2e-3)
+
+
+def test_rawtherapees_own_matrix_for_a_camera_gives_its_numbers(tmp_path, monkeypatch):
+    theirs = CANON_5DS * [[1.1], [1], [0.9]]
+    monkeypatch.setattr(rawtherapee, "installed_matrices", lambda: {"GREYCARD ONE": theirs})
+    raws = [card(tmp_path / "a.dng"), card(tmp_path / "b.dng", theirs @ TUNGSTEN_XYZ, model="One")]
+    results = write_sidecars(raws, "rawtherapee", method="grey-world", jobs=1)
+    assert_allclose(*(numbers(result.target, "Temperature", "Green") for result in results), rtol=2e-3)
+
+
+@pytest.mark.parametrize("shared_light", ["match", "like"])
+def test_a_shared_light_is_put_in_each_files_own_stored_values(tmp_path, shared_light):
+    as_shot, scene = np.array([0.5, 1, 0.65]), np.full((240, 320, 3), 0.2) * TUNGSTEN
+    raws = [write_nef(tmp_path / f"{exposures}.NEF", scene, as_shot, exposures) for exposures in (1, 2)]
+    results = write_sidecars(raws, "darktable", jobs=1, **{shared_light: shared_light == "match" or raws[1]})
+    single, multiple = (np.array(re.findall(r"[\d.]+", result.setting), float) for result in results)
+    assert_allclose(multiple / single, as_shot, rtol=0.01)
 
 
 def test_of_a_multiple_exposure_lightroom_gets_the_light_and_darktable_what_is_left_of_it(tmp_path):

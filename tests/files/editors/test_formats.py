@@ -14,6 +14,7 @@ from greycard.colorimetry.spaces import xyz_from_xy
 from greycard.colorimetry.temperature import xy_from_temperature
 from greycard.errors import FileError, GreycardError
 from greycard.files.editors import darktable, lightroom, rawtherapee
+from greycard.files.editors.camconst import read_matrices
 from greycard.files.editors.edit import edit_file
 from greycard.files.editors.matrices import AdobeProfile
 
@@ -76,6 +77,18 @@ def test_adobes_other_numbers_are_robertsons(kelvin, duv):
 def test_rawtherapees_numbers(neutral, observer, kelvin, green):
     found = rawtherapee.temperature_and_green(np.linalg.solve(CAMERA_FROM_XYZ, neutral), observer)
     assert_allclose(found, [kelvin, green], rtol=1e-3)
+
+
+def test_rawtherapees_table_of_cameras_is_json_with_comments(tmp_path):
+    (path := tmp_path / "camconst.json").write_text(
+        """/* "make_model": "None" */ {"camera_constants": [
+        {"make_model": ["Maker One", "Maker //1"], // Its "aliases".
+         "dcraw_matrix": [10000, 0, 0, 0, 5000, 0, 0, 0, 2500]},
+        {"make_model": "Maker Two", "ranges": {"white": 4000}}]}"""
+    )
+    matrices = read_matrices(path)
+    assert list(matrices) == ["MAKER ONE", "MAKER //1"]
+    assert_allclose(matrices["MAKER ONE"], np.diag([1, 0.5, 0.25]))
 
 
 def test_a_light_beyond_the_sliders_is_named():

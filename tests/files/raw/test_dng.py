@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 import rawpy
 import tifffile
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import greycard
 from greycard.errors import FileError
 from greycard.files.formats.stored import upright
-from greycard.files.metadata.ifd import ASCII, BYTE, LONG, SHORT, Directory, Field, Layout, serialise
-from greycard.files.raw.dng_floats import read_floats
+from greycard.files.metadata.ifd import ASCII, BYTE, LONG, SHORT, Field, Layout, serialise
 from greycard.files.stills import read_photo
 from greycard.notes import Topic
 from greycard.workflows.still import balance_file
@@ -115,7 +114,6 @@ def deflated(values, size, predictor):
 def test_compressed_floats_agree_with_libraws(tmp_path, rng, size, predictor):
     values = rng.random((50, 70, 3)).astype("f2").astype("f4")
     (path := tmp_path / "a.dng").write_bytes(deflated(values, size, predictor))
-    assert_array_equal(read_floats(Directory.first(path.read_bytes())), values)
     with rawpy.imread(str(path)) as raw:
         assert_allclose(raw.raw_image[..., :3] / 16383, values, atol=1e-4)
     assert_allclose(read_photo(path).pixels / 65535, values, atol=1e-4)

@@ -9,6 +9,7 @@ import numpy as np
 from greycard import data
 from greycard.colorimetry.spaces import SRGB
 from greycard.errors import GreycardError
+from greycard.files.editors.camconst import installed_matrices
 from greycard.files.editors.edit import HAND_SET, Edit, beyond_range
 from greycard.files.editors.editor import Balance, Editor, light_xyz
 from greycard.files.editors.matrices import dcraw_matrix, first_directory
@@ -103,22 +104,27 @@ def _with_values(section: bytes, values: Mapping[str, str], newline: bytes) -> b
     return section
 
 
+def _tabled_matrix(balance: Balance, otherwise: np.ndarray | None) -> np.ndarray | None:
+    return installed_matrices().get(balance.camera().name.upper(), otherwise)
+
+
 def _light_by_dcraw(balance: Balance) -> np.ndarray:
     matrix = dcraw_matrix(balance.photo)
-    neutral = balance.stored_neutral(restores_small_raws=True)
-    return light_xyz(balance.camera().rgb_from_xyz if matrix is None else matrix, neutral)
+    if matrix is None:
+        matrix = _tabled_matrix(balance, balance.camera().rgb_from_xyz)
+    return light_xyz(matrix, balance.stored_neutral(restores_small_raws=True))
 
 
 def _light_by_libraw(balance: Balance) -> np.ndarray:
-    """From 5.11, LibRaw reads all but floats. A table of cameras then overrides the matrix of a DNG's mosaic."""
+    """From 5.11, LibRaw reads all but floats, and tables of cameras override the matrix of all but a linear DNG."""
     with first_directory(balance.photo) as tags:
         is_dng, floats = dng.VERSION in tags, dng.holds_floats(dng.sensor_directory(tags))
     if floats:
         return _light_by_dcraw(balance)
-    matrix = balance.camera().rgb_from_xyz
-    if is_dng:
-        listed, embedded = balance.sensor.libraw_matrices
-        matrix = listed if listed is not None and not balance.sensor.demosaiced else embedded
+    listed, embedded = balance.sensor.libraw_matrices if is_dng else (balance.camera().rgb_from_xyz, None)
+    matrix = _tabled_matrix(balance, listed)
+    if embedded is not None and (matrix is None or balance.sensor.demosaiced):
+        matrix = embedded
     return light_xyz(matrix, balance.stored_neutral(restores_small_raws=False))
 
 

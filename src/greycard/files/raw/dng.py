@@ -8,6 +8,7 @@ import numpy as np
 from greycard.colorimetry.spaces import D65_XYZ, xy_from_xyz, xyz_from_xy
 from greycard.colorimetry.temperature import temperature_from_xy
 from greycard.errors import GreycardError
+from greycard.files.formats.tiff_samples import segments
 from greycard.files.metadata.ifd import Directory
 
 VERSION, COMPRESSION, PLANES = 50706, 259, 277
@@ -18,7 +19,6 @@ _ACTIVE_AREA, _CROP_ORIGIN, _CROP_SIZE, _USER_CROP = 50829, 50719, 50720, 51125
 ANALOG_BALANCE, NEUTRAL, WHITE_XY, _EXPOSURE = 50727, 50728, 50729, 50730
 _CAMERA_SIGNATURE, _PROFILE_SIGNATURE = 50931, 50932
 CALIBRATIONS = ((50721, 50723, 50778), (50722, 50724, 50779), (52531, 52530, 52529))  # Matrix, unit's own, light.
-_STRIPS, _TILES = (273, 279), (324, 325)  # Offsets and lengths.
 _UNREADABLE = {9: "GoPro's VC-5", 52546: "JPEG XL"}  # By compression.
 # EXIF's codes for light sources. Those not listed are daylight.
 _KELVIN = {2: 4150, 3: 2850, 10: 6500, 11: 7500, 12: 6400, 13: 5050, 14: 4150, 15: 3525, 16: 2925, 17: 2850}
@@ -39,14 +39,6 @@ def holds_floats(page: Directory) -> bool:
     return page.integer(_SAMPLE_FORMAT) == 3
 
 
-def pieces(page: Directory) -> list[slice]:
-    """Return where the tiles or strips lie in the file."""
-    starts, sizes = (page.numbers(tag) for tag in (_TILES if _TILES[0] in page else _STRIPS))
-    return [
-        slice(int(at), int(at + length)) for at, length in zip(starts, sizes, strict=False) if len(starts) == len(sizes)
-    ]
-
-
 def check_readable(page: Directory) -> None:
     """Refuse what LibRaw cannot decode, and data that stop short or are damaged, in which it would fill the gaps."""
     if codec := _UNREADABLE.get(page.integer(COMPRESSION)):
@@ -54,13 +46,13 @@ def check_readable(page: Directory) -> None:
             f"is compressed with {codec}, which LibRaw cannot decode; "
             "Adobe's DNG Converter, set to an older compatibility, saves a copy that it can"
         )
-    for piece in pieces(page):
-        if piece.stop > len(page.data):
+    for start, length in segments(page):
+        if start + length > len(page.data):
             raise GreycardError("is truncated: the sensor data stop before the end of the image")
         if page.integer(COMPRESSION) == LOSSY_JPEG:
             import simplejpeg
 
-            simplejpeg.decode_jpeg(page.data[piece], min_height=1, min_width=1)
+            simplejpeg.decode_jpeg(page.data[start : start + length], min_height=1, min_width=1)
 
 
 def active_area(page: Directory) -> tuple[slice, slice]:

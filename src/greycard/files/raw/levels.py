@@ -9,9 +9,9 @@ import rawpy
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 from greycard.files.formats.stored import strips
+from greycard.files.formats.tiff_samples import samples
 from greycard.files.metadata.ifd import Directory
 from greycard.files.raw import dng
-from greycard.files.raw.dng_floats import read_floats
 from greycard.files.raw.dng_opcodes import Opcode, read_opcodes
 
 _PEDESTAL = 4096  # The black of rewritten data, which leaves room for the noise below it.
@@ -104,7 +104,10 @@ def _settled_dng(
     if even and np.ptp(ranges) < _RANGE_TOLERANCE * ranges.min() and not (opcodes or hdr):
         return replace(levels, left_out=left_out)
 
-    source = read_floats(page)[area][:height, :width, :planes] if floats else values
+    source = values
+    if floats:  # LibRaw rounds them to 14 bits, which loses the shadows of an HDR merge.
+        source = samples(page)[area][:height, :width, :planes].astype(np.float32, copy=False)
+        np.nan_to_num(source, copy=False, posinf=1e30, neginf=0)
     top, ceilings = 1.0, white
     if hdr:
         peak, shown_white = (float(source.max()) - floors.min()) / ranges.max(), min(1, 2**-levels.exposure_stops)
