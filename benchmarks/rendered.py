@@ -19,7 +19,7 @@ from benchmarks.portraits import CASTS_UV, with_cast
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.chroma import white_from_uv
 from greycard.colorimetry.spaces import SRGB
-from greycard.files.tables.ground_truth import read_archive
+from greycard.files.ground_truth import read_archive
 from training.everyday import load_everyday
 from training.rendered.casts import preset_maps
 

@@ -9,7 +9,7 @@ import numpy as np
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB, UNKNOWN_SENSOR
 from greycard.data import FOLDER
-from greycard.files.tables.ground_truth import read_archive
+from greycard.files.ground_truth import read_archive
 from greycard.inference.evidence.blank import Signs, signs_of
 from greycard.inference.thumbnail import thumbnail
 from training.everyday import load_everyday

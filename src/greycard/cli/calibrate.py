@@ -32,8 +32,8 @@ def command(
       greycard calibrate shoot/ -o my-camera.json
       greycard calibrate card-shots/ --region grey=2900,1900,200,200 -o my-camera.json
     """
+    from greycard.files.ground_truth import read_ground_truth
     from greycard.files.stills import RAW_SUFFIXES
-    from greycard.files.tables.ground_truth import read_ground_truth
     from greycard.workflows.calibrate import profile_of
     from greycard.workflows.labelled import photo_files
     from greycard.workflows.options import Options

@@ -69,7 +69,7 @@ class Camera(Space):
         try:
             content = Path(path).read_bytes()
             if PROFILE_FORMAT.encode() not in content:
-                from greycard.files.tables.sensitivities import read_sensitivities
+                from greycard.files.sensitivities import read_sensitivities
 
                 matrix, sensitivities = read_sensitivities(path)
                 return cls(matrix, name=Path(path).stem, sensitivities=sensitivities)

@@ -10,8 +10,8 @@ import numpy as np
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import UNKNOWN_SENSOR
 from greycard.errors import FileError
+from greycard.files.ground_truth import read_archive, read_ground_truth, table_in
 from greycard.files.stills import detect_format
-from greycard.files.tables.ground_truth import read_archive, read_ground_truth, table_in
 from greycard.workflows.batch.discover import PHOTO_SUFFIXES, Paths, find_files
 from greycard.workflows.inputs import Image, load_photo
 from greycard.workflows.options import Options

@@ -1,1 +1,1 @@
-"""Tables of text: responses, sensitivities, ground truth and results."""
+"""Tables of text: reading them as people save them, responses, and results."""

@@ -11,7 +11,7 @@ from greycard.colorimetry.chroma import uv_from_white
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
-from greycard.files.tables.sensitivities import as_rgb, camera_from_xyz
+from greycard.files.sensitivities import as_rgb, camera_from_xyz
 from greycard.inference.evidence.areas import areas_of, usable_pixels
 from greycard.inference.posterior import Posterior
 from greycard.inference.thumbnail import thumbnail
