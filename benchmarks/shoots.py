@@ -1,69 +1,31 @@
 """Grouping and pooling, on shoots made from held-out photos whose lights are known."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import greycard
 from benchmarks.harness import data_folder, print_table
 from greycard.colorimetry.angles import angle_deg
-from greycard.colorimetry.spaces import Space
+from greycard.colorimetry.chroma import rgb_from_uv, uv_from_white
+from greycard.colorimetry.spaces import SRGB
+from training.shoots import FRAMES, Frame, make_shoot, score, with_cast
 
-LIGHTS, FRAMES, SHOOTS = 6, 8, 15
-APART_DEG = 5.0
-
-
-class Frame(NamedTuple):
-    pixels: np.ndarray
-    camera: Space
-    light: int
-    truth: np.ndarray
-    time_s: float
+SHOOTS, CROPS = 15, 6
 
 
-def _seen_by(pixels: np.ndarray, camera: Space, other: Space) -> np.ndarray:
-    return np.maximum(pixels @ (other.rgb_from_reference @ camera.reference_from_rgb).T, 0)
-
-
-def make_shoot(
-    photos: dict[str, np.ndarray], rng: np.random.Generator, scenes: int, side: int, lights: int = LIGHTS
-) -> Iterator[Frame]:
-    """Yield FRAMES crops under each light, from `scenes` photos each, shared out between two camera bodies.
-
-    A light's further scenes are the other photos whose own lights are nearest, relit to match it exactly.
-    """
-    bodies = [greycard.Camera(matrix) for matrix in np.unique(photos["camera_from_xyz"], axis=0)]
-    time_s = 0.0
-    for light, index in enumerate(rng.choice(len(photos["images"]), lights, replace=False)):
-        truth, camera = photos["illuminant"][index], greycard.Camera(photos["camera_from_xyz"][index])
-        same_body = np.flatnonzero(photos["camera"] == photos["camera"][index])
-        nearest = same_body[np.argsort(angle_deg(photos["illuminant"][same_body], truth))]
-        chosen = [index, *rng.choice(nearest[1:20], scenes - 1, replace=False)]
-        time_s += rng.uniform(120, 1800)
-        for number in range(FRAMES):
-            scene = chosen[number % scenes]
-            top, left = rng.integers(0, 65 - side, 2)
-            crop = photos["images"][scene, top : top + side, left : left + side] * (truth / photos["illuminant"][scene])
-            body = bodies[rng.integers(len(bodies))]
-            pixels = _seen_by(crop, camera, body)
-            time_s += rng.exponential(20)
-            pixels = (0.9 * pixels / max(pixels.max(), 1e-9)).astype(np.float32)
-            yield Frame(pixels, body, light, _seen_by(truth, camera, body), time_s)
-
-
-def score(frames: list[Frame], whites: list[np.ndarray], groups: list[int]) -> np.ndarray:
+def _score(frames: list[Frame], whites: list[np.ndarray], groups: list[int]) -> np.ndarray:
     """Return the spread within true groups, the mean error, and the merged and all pairs of lights far apart."""
-    common = frames[0].camera
-    found = np.array([_seen_by(white, frame.camera, common) for white, frame in zip(whites, frames, strict=True)])
-    found /= np.linalg.norm(found, axis=1, keepdims=True)
-    truths = np.array([_seen_by(frame.truth, frame.camera, common) for frame in frames])
-    lights = np.array([frame.light for frame in frames])
-    centres = np.array([found[lights == light].mean(axis=0) for light in lights])
-    apart = angle_deg(truths[:, None], truths) > APART_DEG
-    merged = apart & np.equal.outer(groups, groups)
-    error = angle_deg(whites, [frame.truth for frame in frames]).mean()
-    return np.array([angle_deg(found, centres).mean(), error, merged.sum(), apart.sum()])
+    truths = [frame.truth for frame in frames]
+    found, true = (
+        rgb_from_uv([uv_from_white(white, frame.camera) for white, frame in zip(each, frames, strict=True)])
+        @ frames[0].camera.rgb_from_reference.T
+        for each in (whites, truths)
+    )
+    spread, merged, apart = score(found, true, np.array([frame.light for frame in frames]), np.array(groups))
+    return np.array([spread, angle_deg(whites, truths).mean(), merged, apart])
 
 
 def _row(photos: dict[str, np.ndarray], scenes: int, side: int, timed: bool) -> list[str]:
@@ -79,8 +41,8 @@ def _row(photos: dict[str, np.ndarray], scenes: int, side: int, timed: bool) -> 
             times=[frame.time_s for frame in frames] if timed else None,
             faces=False,
         )
-        alone += score(frames, own, list(range(len(frames))))
-        pooled += score(frames, [light.white for light in shoot], [light.group for light in shoot])
+        alone += _score(frames, own, list(range(len(frames))))
+        pooled += _score(frames, [light.white for light in shoot], [light.group for light in shoot])
         covered += [angle_deg(e.white, frame.truth) <= e.radius_deg for e, frame in zip(shoot, frames, strict=True)]
     return [
         f"{alone[0] / SHOOTS:.2f}° → {pooled[0] / SHOOTS:.2f}°",
@@ -90,8 +52,42 @@ def _row(photos: dict[str, np.ndarray], scenes: int, side: int, timed: bool) -> 
     ]
 
 
+def _apart_deg(images: list[np.ndarray], shared: list[tuple[slice, slice]]) -> float:
+    """Return the mean angle between the colours of the part that the images share, and their mean."""
+    colours = np.array([SRGB.decode(x[part]).mean(axis=(0, 1)) for x, part in zip(images, shared, strict=True)])
+    return float(angle_deg(colours, colours.mean(axis=0)).mean())
+
+
+def own_casts(data: Path) -> Iterator[tuple]:
+    """Give overlapping crops of each good photo their own mild casts, and see how alike they end."""
+    rng, photos = np.random.default_rng(0), []
+    for path in sorted((data / "judged").glob("good_*.jpg"))[:24]:
+        with Image.open(path) as photo:
+            photo.thumbnail((480, 480))
+            photos.append(np.asarray(photo.convert("RGB")))
+    rows = []
+    for photo in photos:
+        height, width = (np.array(photo.shape[:2]) * 0.7).astype(int)
+        rest = len(photo) - height, photo.shape[1] - width
+        corners = rng.integers(0, rest, (CROPS, 2))
+        crops = [with_cast(photo[y : y + height, x : x + width], rng.normal(0, 0.08, 2)) for y, x in corners]
+        shared = [np.s_[rest[0] - y : height - y, rest[1] - x : width - x] for y, x in corners]
+        lights = greycard.estimate_shoot(crops, faces=False)
+        alone = [greycard.balance(crop, faces=False) for crop in crops]
+        matched = [greycard.balance(crop, light=light) for crop, light in zip(crops, lights, strict=True)]
+        rows.append(
+            [*(_apart_deg(each, shared) for each in (crops, alone, matched)), max(x.group for x in lights) == 1]
+        )
+    before, alone, matched, whole = np.mean(rows, axis=0)
+    strangers = len(photos) - len({light.group for light in greycard.estimate_shoot(photos, faces=False)})
+    yield len(photos), before, alone, matched, f"{before / matched:.1f}x", f"{whole:.0%}", strangers
+
+
 def main() -> None:
-    photos = dict(np.load(data_folder(__doc__) / "photos" / "gehler_shi_fold1.npz"))
+    data = data_folder(__doc__)
+    columns = ["Photos", "Apart before, °", "Each alone, °", "As a shoot, °", "Closer", "One group", "Strangers joined"]
+    print_table(columns, own_casts(data))
+    photos = dict(np.load(data / "photos" / "gehler_shi_fold1.npz"))
     kinds = {"One scene, 75% crops": (1, 48), "One scene, 50% crops": (1, 32), "Eight scenes, whole": (FRAMES, 64)}
     print_table(
         [

@@ -4,7 +4,7 @@ import csv
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 
 import av
@@ -14,11 +14,10 @@ import numpy as np
 import greycard
 from benchmarks.harness import data_folder, interleaved_seconds, print_table, process_peak_mb
 from greycard.colorimetry.angles import angle_deg
-from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.spaces import SRGB
-from greycard.files.video.reader import open_video
-from greycard.files.video.writer import transcode
+from greycard.files.video.writer import rewrite
 from greycard.workflows.video import balance_video
+from training.shoots import with_cast
 
 PAN_FRAMES = 48
 Scene = tuple[np.ndarray, dict, np.ndarray]  # Pixels, the options that describe them, and the true light.
@@ -40,7 +39,7 @@ def rendered_scenes(data: Path) -> Iterator[Scene]:
             pixels, None, fx=480 / pixels.shape[1], fy=480 / pixels.shape[1], interpolation=cv2.INTER_AREA
         )
         light = np.array([[1.5, 1, 0.6], [0.75, 1, 1.4]][n % 2])
-        yield Correction(1 / light, SRGB).apply(pixels), {}, light
+        yield with_cast(pixels, np.log(light[::2])), {"intent": "neutral"}, light
 
 
 def pan(pixels: np.ndarray) -> list[np.ndarray]:
@@ -106,6 +105,26 @@ def changing_light(scenes: list[Scene]) -> Iterator[tuple]:
         yield method, *np.mean(misses, axis=0)
 
 
+def drifting_cast(data: Path) -> Iterator[tuple]:
+    """Let the cast of a still scene drift for four seconds, with noise, and see how steady its mean colour ends."""
+    rng, phases = np.random.default_rng(0), np.linspace(0, 1, 60)[:, None]
+    photos = [cv2.imread(str(path))[..., ::-1] for path in sorted((data / "judged").glob("good_*.jpg"))[:6]]
+    photos = [cv2.resize(photo, (160, 120), interpolation=cv2.INTER_AREA) for photo in photos]
+    wall = np.full((120, 160, 3), (170, 165, 150))
+    for name, scenes in {"photos": photos, "a plain wall": [wall, wall]}.items():
+        for method, follow in METHODS.items():
+            sways = []
+            for n, scene in enumerate(scenes):
+                casts = (np.sin(2 * np.pi * phases) if n % 2 else 2 * phases - 1) * [0.1, -0.12]
+                frames = [with_cast(rng.normal(scene, 2).clip(0, 255).astype(np.uint8), cast) for cast in casts]
+                lights = follow(frames, faces=False, **({} if follow is single else {"frame_rate": 15}))
+                after = [greycard.balance(frame, light=light) for frame, light in zip(frames, lights, strict=True)]
+                colours = np.array([[SRGB.decode(x).mean(axis=(0, 1)) for x in run] for run in (frames, after)])
+                sways.append(angle_deg(colours, colours.mean(axis=1, keepdims=True)).mean(axis=1))
+            before, left = np.mean(sways, axis=0)
+            yield name, method, before, left, before / left
+
+
 def write_clip(source: Path, target: Path, size: tuple[int, int], count: int, first: int = 0, grain: int = 0) -> None:
     """Scale a real clip, add up to `grain` levels of noise, and repeat it to `count` frames."""
     rng = np.random.default_rng(0)
@@ -125,11 +144,10 @@ def speed(source: Path, folder: Path, grain: int) -> tuple:
     clip, target, count = folder / "1080p.mp4", folder / "out.mp4", 60
     write_clip(source, clip, (1920, 1080), count, first=50, grain=grain)
 
-    def plain() -> None:
-        with open_video(clip) as reader:
-            transcode(reader, target, lambda frame: frame)
-
-    jobs = {"plain": plain, "balance": lambda: balance_video(clip, target, overwrite=True)}
+    jobs = {
+        "plain": lambda: rewrite(clip, folder / "plain.mp4", repeat(None)),
+        "balance": lambda: balance_video(clip, target, overwrite=True, intent="neutral"),
+    }
     seconds = interleaved_seconds(jobs, repeats=5)
     return (
         f"{count} frames, {'grainy' if grain else 'smooth'}",
@@ -142,18 +160,21 @@ def speed(source: Path, folder: Path, grain: int) -> tuple:
 def peak_megabytes(source: Path, folder: Path, count: int) -> int:
     clip = folder / f"{count}.mp4"
     write_clip(source, clip, (160, 90), count)
-    return process_peak_mb([sys.executable, "-m", "greycard", "balance", clip, "-o", folder / "out.mp4", "--overwrite"])
+    return process_peak_mb(
+        [sys.executable, "-m", "greycard", "balance", clip, "-o", folder / f"out{count}", "--warmth", "20"]
+    )
 
 
 def main() -> None:
     data = data_folder(__doc__)
     raw, source = list(raw_scenes(data)), data / "files" / "video" / "faces_audio.mp4"
     print_table(
-        ["Pans", "Method", "Change a frame, °", "Times less", "In the worst pan", "Error, °"],
+        ["Pans", "Method", "Change a frame, °", "Times steadier", "In the worst pan", "Error, °"],
         [*panning("raw", raw), *panning("rendered", list(rendered_scenes(data)))],
     )
     print_table(["Method", "Cuts", "Within 1° two frames later", "Worst, °"], cuts(data))
     print_table(["Method", "The light changes by, °", "Error in the change, °"], changing_light(raw))
+    print_table(["Still scene", "Method", "Sway before, °", "After, °", "Times steadier"], drifting_cast(data))
     with tempfile.TemporaryDirectory() as name:
         print_table(
             ["1080p", "Plain transcode, s", "Balance, s", "Ratio"],

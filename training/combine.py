@@ -1,4 +1,4 @@
-"""Fit the constants of shoots and sequences: python -m training.combine PHOTOS. It takes about two minutes."""
+"""Fit the constants of shoots and sequences: python -m training.combine PHOTOS. It takes about a minute."""
 
 import sys
 from pathlib import Path
@@ -99,10 +99,10 @@ def fit_views(sets: list[Archive], rng: np.random.Generator) -> dict[str, Any]:
             if source is image and found.share > 0.5:
                 feigned.append(np.hypot(*(found.shift_uv - cast_uv)) / max(found.spread_uv, 1e-6))
     features, kinds = np.array(rows), np.arange(len(rows)) % 3
-    same_view = logistic(features[kinds != 0, :3], kinds[kinds != 0] == 1)
-    same_view[0] -= max(np.quantile(features[kinds == 2, :3] @ same_view, 1 - STRANGER_LINKS), 0)
+    same_view = logistic(features[kinds != 0, :2], kinds[kinds != 0] == 1)
+    same_view[0] -= max(np.quantile(features[kinds == 2, :2] @ same_view, 1 - STRANGER_LINKS), 0)
     same_shot = logistic(features[kinds != 1], kinds[kinds != 1] == 0)
-    for name, odds in (("same view", features[:, :3] @ same_view), ("same shot", features @ same_shot)):
+    for name, odds in (("same view", features[:, :2] @ same_view), ("same shot", features @ same_shot)):
         print(name, "for the next frame, a step aside, another photo:", (odds.reshape(-1, 3) > 0).mean(axis=0))
     return {"same_view": same_view, "same_shot": same_shot, "chance_shift": np.quantile(feigned, 0.99)}
 
@@ -127,15 +127,14 @@ def search(shoots: list[Shoot], known: dict[str, Any], rng: np.random.Generator)
     return tuning(mean)
 
 
-def main(folder: Path) -> None:
-    rng = np.random.default_rng(0)
+def train(folder: Path, output: Path = data.FOLDER, seed: int = 0) -> None:
     sets = [dict(np.load(folder / f"{stem}.npz")) for stems in TRAINING_SETS.values() for stem in stems]
-    known = fit_views(sets, rng)
+    known, rng = fit_views(sets, np.random.default_rng(seed)), np.random.default_rng(seed)
     shoots = [Shoot(sets[n // 10 % len(sets)], rng, KINDS[n % len(KINDS)], timed=n % 2 == 0) for n in range(SHOOTS)]
     tuning = search(shoots, known | fit_scenes(shoots), rng)
     print(tuning)
-    np.savez(data.FOLDER / "combine.npz", **tuning._asdict())
+    np.savez(output / "combine.npz", **tuning._asdict())
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    train(Path(sys.argv[1]))

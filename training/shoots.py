@@ -8,6 +8,7 @@ from scipy import ndimage
 
 import greycard
 from greycard.colorimetry.angles import angle_deg
+from greycard.colorimetry.chroma import rgb_from_uv
 from greycard.colorimetry.spaces import SRGB, Space
 
 LIGHTS, FRAMES = 6, 8
@@ -63,6 +64,11 @@ def score(found: np.ndarray, truths: np.ndarray, lights: np.ndarray, groups: np.
     return np.array([angle_deg(found, np.equal.outer(lights, lights) @ found).mean(), merged.sum(), apart.sum()])
 
 
+def with_cast(pixels: np.ndarray, cast_uv: np.ndarray) -> np.ndarray:
+    """Return 8-bit sRGB with gains on its linear red and blue, given as logs."""
+    return np.rint(255 * SRGB.curve.encode((SRGB.decode(pixels) * rgb_from_uv(cast_uv)).clip(0, 1))).astype(np.uint8)
+
+
 def in_reference(photos: Archive, index: int, rendered: bool) -> np.ndarray:
     """Return a photo in the reference space: as taken, or balanced, with a camera's contrast, and clipped."""
     to_reference = greycard.Camera(photos["camera_from_xyz"][index]).reference_from_rgb
@@ -75,7 +81,7 @@ def in_reference(photos: Archive, index: int, rendered: bool) -> np.ndarray:
 
 
 def view(image: np.ndarray, rng: np.random.Generator, centre: np.ndarray, side: float, turn: float) -> np.ndarray:
-    """Return the thumbnail of a turned square, with noise, and at times something in front of it."""
+    """Return the thumbnail of a turned square, with noise, uneven light, and at times something in front of it."""
     step = side / 64 * np.exp(1j * turn)
     places = complex(*centre) + step * np.add.outer(np.arange(64) - 31.5, 1j * (np.arange(64) - 31.5))
     planes = [*np.moveaxis(image, -1, 0), (~image.any(axis=2)).astype(float)]
@@ -83,6 +89,7 @@ def view(image: np.ndarray, rng: np.random.Generator, centre: np.ndarray, side: 
         ndimage.map_coordinates(each, [places.real, places.imag], order=1, mode="mirror") for each in planes
     )
     seen = np.dstack(colours) * rng.normal(1, rng.uniform(0, 0.05), (64, 64, 3)) * (holes == 0)[..., None]
+    seen *= rgb_from_uv(ndimage.zoom(rng.normal(0, rng.uniform(0, 0.02), (4, 4, 2)), (16, 16, 1), order=1))
     if rng.random() < 0.3:
         (top, left), (height, width) = rng.integers(0, 48, 2), rng.integers(8, 36, 2)
         seen[top : top + height, left : left + width] = seen.mean(axis=(0, 1)) * np.exp(rng.normal(0, 0.4, 3))

@@ -15,6 +15,7 @@ from greycard.colorimetry.spaces import SRGB
 from greycard.errors import FileError, MissingExtraError
 from greycard.workflows.options import Options
 from greycard.workflows.video import balance_video, frame_lights, steady_light
+from tests.casts import with_gains
 
 av = pytest.importorskip("av")
 video_frames = pytest.importorskip("greycard.files.video.frames")
@@ -62,7 +63,7 @@ def clip(tmp_path, astronaut):
     """Make a short clip of a warm picture with FFmpeg."""
     picture = tmp_path / "still.png"
     pixels = cv2.GaussianBlur(cv2.resize(astronaut[:384], (128, 96), interpolation=cv2.INTER_AREA), (0, 0), 1.5)
-    cv2.imwrite(str(picture), Correction(1 / WARM, SRGB).apply((0.85 * pixels).astype(np.uint8))[..., ::-1])
+    cv2.imwrite(str(picture), with_gains((0.85 * pixels).astype(np.uint8), WARM)[..., ::-1])
 
     def make(name="in.mp4", options=f"-pix_fmt yuv420p {BT709}", seconds=0.2):
         ffmpeg(f"-loop 1 -t {seconds} -i", picture, options, tmp_path / name)

@@ -94,7 +94,7 @@ class Match:
         return np.array([1, np.sqrt(self.detail), np.sqrt(self.share)])
 
     def is_same_view(self, tuning: Tuning) -> bool:
-        return bool(self.features @ tuning.same_view > 0)
+        return bool(self.features[:2] @ tuning.same_view > 0)
 
 
 def match(earlier: Patches, later: Patches) -> Match:

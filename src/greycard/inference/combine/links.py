@@ -10,6 +10,7 @@ from greycard.inference.combine.likeness import MILD_UV, UNSEEN_UV, Patches, mat
 from greycard.inference.combine.tuning import Tuning
 
 _NEIGHBOURS = 3  # Each frame is sought in this many before it, and in as many others of the likest colours.
+_LONGEST_GAP_S = 600  # After this, a difference is more likely the light's own, as at sunset.
 
 
 def find_linked(
@@ -45,6 +46,8 @@ def _links(
     for later in range(len(photos)):
         near = max(later - _NEIGHBOURS, 0)
         for earlier in (*range(near, later), *np.argsort(likeness[later, :near])[-_NEIGHBOURS:].tolist()):
+            if photos[later].time_s - photos[earlier].time_s > _LONGEST_GAP_S:
+                continue
             found = match(patches(earlier), patches(later))
             if found.is_same_view(tuning) and np.hypot(*found.shift_uv) < 2 * MILD_UV:  # Each may be mildly off.
                 doubt_uv = UNSEEN_UV + tuning.chance_shift * found.spread_uv

@@ -64,13 +64,13 @@ class Shot:
         return self.stored if isinstance(self.stored, Belief) else pickle.loads(zlib.decompress(self.stored))
 
     def packed(self) -> "Shot":
-        """Return the shot in a few kB, for a large shoot. Its light moves by less than 0.01 degrees."""
+        """Return the shot in a few kB, for a large shoot. Its light moves by about 0.01 degrees."""
         belief = self.belief
         tables = tuple(term for term in belief.posterior.evidence if isinstance(term, Table))
         others = (term for term in belief.posterior.evidence if not isinstance(term, Table))
         grid = belief.posterior.grid
         summed = np.maximum(tabulated(replace(belief.posterior, evidence=tables), grid), _FLOOR_NATS)
-        posterior = Posterior(Table(grid, summed.astype(np.float16)), tuple(others))
+        posterior = Posterior(Table(grid, (np.rint(32 * summed) / 32).astype(np.float16)), tuple(others))
         return replace(self, stored=zlib.compress(pickle.dumps(replace(belief, posterior=posterior))))
 
 

@@ -22,8 +22,8 @@ class Tuning(NamedTuple):
     tie: float  # What one frame that follows another adds to them,
     tie_halved_s: float  # the pause that halves it,
     most_ties: float  # and the most that such frames add in all.
-    same_view: np.ndarray  # On `Match.features`.
-    same_shot: np.ndarray  # On those and the overlap of the palettes.
+    same_view: np.ndarray  # On the first two of `Match.features`.
+    same_shot: np.ndarray  # On all three, and the overlap of the palettes.
     chance_shift: float  # The shift that motion alone can feign, as a share of `Match.spread_uv`.
 
 
