@@ -1,6 +1,7 @@
 """Fit the constants of shoots and sequences: python -m training.combine PHOTOS. It takes about a minute."""
 
 import sys
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +24,10 @@ from training.shoots import Archive, in_reference, make_shoot, score, view
 KINDS = [(1, 32), (1, 48), (2, 40), (8, 64), (8, 56)]  # Scenes under a light, and the side of the crops.
 SHOOTS, PAIRS = 60, 1200
 STRANGER_LINKS = 0.002  # The share of pairs of different scenes that may pass for one.
-# Where the search starts, as a round guess and the size of its first steps. Positive values are searched as logs.
-SEARCHED = {"bias": (0, 1), "strangers": (-2, 1)}
-SEARCHED_LOGS = {"link_margin": 3, "core_share": 0.5, "tie": 4, "tie_halved_s": 60, "most_ties": 8}
+# Where the search starts. The first two are added to the weights of the regression, which judges pairs and not groups.
+SIGNED = {"bias": 0.0, "distance": 0.0, "strangers": -2.0}
+POSITIVE = {"link_margin": 3, "link_softness": 0.5, "core_share": 0.5, "tie": 4, "tie_halved_s": 60, "most_ties": 8}
+LEAST_GAIN = 0.005
 
 
 class Shoot:
@@ -37,13 +39,14 @@ class Shoot:
         seen = [(frame, shot.clues) for frame, shot in zip(frames, shots, strict=True) if shot.clues]
         self.clues = [Clues(x.light, x.palettes, f.time_s if timed else np.nan, None, x.log_prior) for f, x in seen]
         self.truths_uv = np.array([uv_from_white(frame.truth, frame.camera) for frame, _ in seen])
+        self.errors_uv = np.array([each.light.mean_uv for each in self.clues]) - self.truths_uv
         self.lights, scenes = np.array([(frame.light, frame.scene) for frame, _ in seen]).T
         self.pairs = np.triu(np.ones((len(seen), len(seen)), bool), 1)
         self.same_light = np.equal.outer(self.lights, self.lights)
         self.same_scene = np.equal.outer(scenes, scenes) & self.same_light
 
     def cost(self, tuning: Tuning) -> float:
-        """Degrees of error, plus half the spread under one light, plus 0.2 for each 1% of wrong merges."""
+        """Degrees of error, plus the spread under one light, plus 0.05 for each 1% of wrong merges."""
         found, groups = np.empty((len(self.clues), 2)), np.empty(len(self.clues))
         for number, group in enumerate(find_groups(self.clues, tuning)):
             scenes = [pool([self.clues[index].light for index in scene], tuning.frame_correlation) for scene in group]
@@ -51,7 +54,7 @@ class Shoot:
             found[members], groups[members] = pool(scenes, tuning.scene_correlation).mean_uv, number
         whites, truths = rgb_from_uv(found), rgb_from_uv(self.truths_uv)
         spread, merged, apart = score(whites, truths, self.lights, groups)
-        return angle_deg(whites, truths).mean() + spread / 2 + 20 * merged / max(apart, 1)
+        return angle_deg(whites, truths).mean() + spread + 5 * merged / max(apart, 1)
 
 
 def logistic(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -60,20 +63,22 @@ def logistic(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return minimize(lambda w: np.logaddexp(0, -signed @ w).sum() + 1e-3 * w @ w, np.zeros(features.shape[1])).x
 
 
+def correlation(pairs: np.ndarray) -> float:
+    """Return the correlation within (count, 2, 2) pairs of errors, whose mean is taken as zero."""
+    return float(2 * np.sum(pairs[:, 0] * pairs[:, 1]) / np.sum(pairs**2))
+
+
 def fit_scenes(shoots: list[Shoot]) -> dict[str, Any]:
     """Fit what can be read off pairs of frames."""
     features = np.concatenate([scene_features(shoot.clues)[shoot.pairs] for shoot in shoots])
     same_scene = np.concatenate([shoot.same_scene[shoot.pairs] for shoot in shoots])
     same_light = np.concatenate([shoot.same_light[shoot.pairs] for shoot in shoots])
-    errors = [np.array([each.light.mean_uv for each in shoot.clues]) - shoot.truths_uv for shoot in shoots]
-    products = np.concatenate([(each @ each.T)[shoot.pairs] for each, shoot in zip(errors, shoots, strict=True)])
-    squares = [np.add.outer(*[np.vecdot(each, each)] * 2) / 2 for each in errors]
-    scales = np.concatenate([each[shoot.pairs] for each, shoot in zip(squares, shoots, strict=True)])
+    errors = np.concatenate([shoot.errors_uv[np.argwhere(shoot.pairs)] for shoot in shoots])
     balanced = np.concatenate([overlaps(np.array([x.palettes[1] for x in s.clues]))[s.pairs] for s in shoots])
     relit_overlap = np.quantile(balanced[~same_scene], 1 - STRANGER_LINKS)
     return {
-        "frame_correlation": products[same_scene].sum() / scales[same_scene].sum(),
-        "scene_correlation": products[same_light & ~same_scene].sum() / scales[same_light & ~same_scene].sum(),
+        "frame_correlation": correlation(errors[same_scene]),
+        "scene_correlation": correlation(errors[same_light & ~same_scene]),
         "same_scene": logistic(features, same_scene),
         "relit_overlap": relit_overlap,
         "relit_gain": np.quantile(features[same_light & (balanced > relit_overlap), 2], 0.99),
@@ -107,31 +112,45 @@ def fit_views(sets: list[Archive], rng: np.random.Generator) -> dict[str, Any]:
     return {"same_view": same_view, "same_shot": same_shot, "chance_shift": np.quantile(feigned, 0.99)}
 
 
-def search(shoots: list[Shoot], known: dict[str, Any], rng: np.random.Generator) -> Tuning:
-    """Find the rest by the cross-entropy method, as groups change in jumps. Each round draws its own shoots."""
+def search(shoots: list[Shoot], known: dict[str, Any]) -> Tuning:
+    """Find the rest one at a time, stepping while the cost falls. Groups change in jumps, so there is no gradient."""
 
-    def tuning(values: np.ndarray) -> Tuning:
-        bias, strangers, *logs = values
-        same_scene = known["same_scene"] + [bias, 0, 0, 0]
-        positive = dict(zip(SEARCHED_LOGS, np.exp(logs), strict=True))
-        return Tuning(**known | positive | {"same_scene": same_scene, "strangers": strangers})
+    def tuning(values: dict[str, float]) -> Tuning:
+        own = {name: np.exp(value) if name in POSITIVE else value for name, value in values.items()}
+        same_scene = known["same_scene"] + [own.pop("bias"), 0, 0, own.pop("distance")]
+        return Tuning(**known | own | {"same_scene": same_scene})
 
-    mean, steps = np.array([*SEARCHED.values(), *((np.log(value), 0.5) for value in SEARCHED_LOGS.values())]).T
-    for _ in range(8):
-        drawn, moves = rng.choice(len(shoots), len(shoots) // 2, replace=False), rng.normal(0, steps, (10, len(mean)))
-        tried = mean + np.concatenate([moves, -moves])
-        costs = [np.mean([shoots[index].cost(tuning(values)) for index in drawn]) for values in tried]
-        best = tried[np.argsort(costs)[:6]]
-        mean, steps = best.mean(axis=0), (steps + best.std(axis=0)) / 2
-    print("cost", np.mean([shoot.cost(tuning(mean)) for shoot in shoots]))
-    return tuning(mean)
+    def cost(values: dict[str, float]) -> float:
+        return float(np.mean([shoot.cost(tuning(values)) for shoot in shoots]))
+
+    best = SIGNED | {name: np.log(value) for name, value in POSITIVE.items()}
+    least = cost(best)
+    for name in best:
+        start = best
+        for step in np.array([1, -1]) * (0.6 if name in POSITIVE else 1):
+            while (found := cost(tried := best | {name: best[name] + step})) < least - LEAST_GAIN:
+                best, least = tried, found
+            if best is not start:
+                break
+        print(f"{name} {best[name]:.2f}: cost {least:.3f}", flush=True)
+    return tuning(best)
+
+
+def scene_correlation(shoots: list[Shoot], tuning: Tuning) -> float:
+    """Return the correlation of errors between the scenes of a group as they are found, which may be parts of one."""
+    pairs = []
+    for shoot in shoots:
+        for group in find_groups(shoot.clues, tuning):
+            pairs += combinations([shoot.errors_uv[scene].mean(axis=0) for scene in group], 2)
+    return correlation(np.array(pairs))
 
 
 def train(folder: Path, output: Path = data.FOLDER, seed: int = 0) -> None:
     sets = [dict(np.load(folder / f"{stem}.npz")) for stems in TRAINING_SETS.values() for stem in stems]
     known, rng = fit_views(sets, np.random.default_rng(seed)), np.random.default_rng(seed)
     shoots = [Shoot(sets[n // 10 % len(sets)], rng, KINDS[n % len(KINDS)], timed=n % 2 == 0) for n in range(SHOOTS)]
-    tuning = search(shoots, known | fit_scenes(shoots), rng)
+    tuning = search(shoots, known | fit_scenes(shoots))
+    tuning = tuning._replace(scene_correlation=scene_correlation(shoots, tuning))
     print(tuning)
     np.savez(output / "combine.npz", **tuning._asdict())
 

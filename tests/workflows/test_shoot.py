@@ -172,3 +172,20 @@ def test_one_view_at_another_hour_keeps_its_own_light():
     start = datetime(2024, 5, 1)
     for gap, groups in ((timedelta(seconds=9), [1, 1]), (timedelta(hours=3), [1, 2])):
         assert [x.group for x in greycard.estimate_shoot(frames, times=[start, start + gap], faces=False)] == groups
+
+
+def test_an_automatically_balanced_frame_follows_a_reference_of_its_scene(tmp_path):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0xA403] = 0
+    frames = {
+        "a": data.coffee()[:300, :450],
+        "b": with_gains(data.coffee()[40:340, 60:510], [0.9, 1, 1.1]),
+        "c": data.rocket(),
+    }
+    for name, pixels in frames.items():
+        Image.fromarray(pixels).save(tmp_path / f"{name}.jpg", exif=exif, quality=95)
+    first, second, other = (
+        x.estimate for x in greycard.estimate_files(tmp_path, like=tmp_path / "a.jpg", faces=False, jobs=1)
+    )
+    assert second.white[2] / second.white[0] / (first.white[2] / first.white[0]) == pytest.approx(1.1 / 0.9, rel=0.05)
+    assert "on its own" in other.notes[-1]

@@ -31,6 +31,8 @@ def followed(reference: Estimate, photo: Photo) -> Estimate | None:
     """Return the light whose removal makes `photo` look like the balanced reference; None if they share no scene."""
     if not isinstance(reference, Reference) or reference.sketch is None or not photo.space.rendered:
         return None
+    if photo.balance_mode == "manual":  # Its balance was not the camera's choice.
+        return None
     found = match(Patches(reference.sketch), Patches(_sketch(photo)))
     if not found.is_same_view(shipped()):
         return None

@@ -21,13 +21,18 @@ from greycard.workflows.pipeline import believe, conclude, light_of
 
 SMOOTHING_S = 4.0
 _FACE_INTERVAL_S = 1.0
-_RANKS = [Basis.NO_COLOUR, Basis.NOTHING, Basis.PICTURE, Basis.MEASUREMENT]
+_RANKS = [Basis.NOTHING, Basis.PICTURE, Basis.MEASUREMENT]
 
 
 def check_positive(**values: float) -> None:
     for name, value in values.items():
         if not (isfinite(value) and value > 0):
             raise GreycardError(f"{name} must be a positive number, not {value}")
+
+
+def _surer(new: Basis, old: Basis) -> int:
+    """Return a positive number if `new` is a surer basis, or black and white begins or ends; negative if less sure."""
+    return int(new is not old) if Basis.NO_COLOUR in (new, old) else _RANKS.index(new) - _RANKS.index(old)
 
 
 class Observer:
@@ -60,7 +65,7 @@ class Observer:
             own = read(detailed() if detailed else photo, replace(options, faces=seek))
             self._read_s, self._sought_s = time_s, time_s if seek else self._sought_s
             # A surer kind of knowledge starts afresh, and one less sure does not replace what is known.
-            surer = 1 if reading is None else _RANKS.index(own.basis) - _RANKS.index(reading.own.basis)
+            surer = 1 if reading is None else _surer(own.basis, reading.own.basis)
             last = None if surer > 0 else last
             reading = reading if surer < 0 else Reading.of(own, drift_uv, last.reading.grid if last else None)
         assert reading is not None

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from greycard.workflows.video import balance_video
-from tests.files.video.test_video import WARM, difference, ffmpeg, pytestmark, rgb, streams  # noqa: F401
+from tests.files.video.test_video import WARM, av, difference, ffmpeg, pytestmark, rgb, streams  # noqa: F401
 from tests.pictures import exiftool
 
 PICTURE = "-f lavfi -i testsrc2=s=96x64:r=25:d=0.2"
@@ -46,7 +46,14 @@ def test_sound_keeps_its_samples_and_its_tag(tmp_path, name, options):
 
 def test_aac_in_adts_frames_stays_in_an_avi(tmp_path):
     aac = made(tmp_path / "in.aac", "-f lavfi -i sine=r=48000:d=0.2")
-    source = made(tmp_path / "in.avi", f"{PICTURE} -i {aac} -c:v mjpeg -c:a copy -tag:a 0x1610")
+    source, picture = tmp_path / "in.avi", made(tmp_path / "picture.avi", f"{PICTURE} -c:v mjpeg")
+    with av.open(picture) as first, av.open(aac) as second, av.open(source, "w") as output:
+        copies = [output.add_stream_from_template(each.streams[0]) for each in (first, second)]
+        copies[1].codec_context.codec_tag = "\x10\x16\0\0"
+        for each, copy in zip((first, second), copies, strict=True):
+            for packet in (packet for packet in each.demux() if packet.size):
+                packet.stream = copy
+                output.mux(packet)
     source.write_bytes(source.read_bytes().replace(b"\x10\x16\x01\x00", b"\xff\x00\x01\x00", 1))  # The older tag.
     assert sound(balanced(source)[0]) == sound(source)
 
@@ -62,7 +69,13 @@ def test_sound_that_ffmpeg_does_not_know_is_named_and_the_rest_kept(tmp_path):
 @pytest.mark.parametrize("suffix", [".mp4", ".mov"])
 def test_xmp_and_tags_are_kept_or_named(tmp_path, suffix):
     source = made(tmp_path / f"in{suffix}", f"{CLIP} -metadata creation_time=2019-03-04T05:06:07Z")
-    tags = {"XMP:Rating": 3, "XMP:Subject": "pier", "Keys:Make": "Maker", "UserData:Model": "One", "ItemList:Title": "A"}
+    tags = {
+        "XMP:Rating": 3,
+        "XMP:Subject": "pier",
+        "Keys:Make": "Maker",
+        "UserData:Model": "One",
+        "ItemList:Title": "A",
+    }
     exiftool("-overwrite_original", *(f"-{name}={value}" for name, value in tags.items()), source)
     target, notes = balanced(source)
     old, new = json.loads(exiftool("-j", "-G1", "-CreateDate", *(f"-{name}" for name in tags), source, target))

@@ -9,6 +9,7 @@ from typing import BinaryIO, Literal, NamedTuple
 
 _LARGEST = 2**26  # Bytes; anything larger is not metadata.
 _SPARE = 64
+ADTS_TAG = b"\x10\x16"  # The only one under which FFmpeg puts AAC in ADTS frames into an AVI.
 
 
 class Part(NamedTuple):
@@ -96,7 +97,13 @@ def _read_chunks(file: BinaryIO) -> Carried:
 
 
 def _write_chunks(file: BinaryIO, carried: Carried) -> None:
-    room = next(chunk for chunk in _inside(file, "little", b"AVI ") if chunk.name == b"JUNK")
+    chunks = _inside(file, "little", b"AVI ")
+    for chunk in [chunk for track in _parts(file, "little", chunks[0]) for chunk in _parts(file, "little", track)]:
+        file.seek(chunk.body)
+        if chunk.name == b"strf" and file.read(2) == ADTS_TAG:  # Older players know only AAC's usual tag.
+            file.seek(chunk.body)
+            file.write(b"\xff\0")
+    room = next(chunk for chunk in chunks if chunk.name == b"JUNK")
     file.seek(room.start)
     file.write(carried.header + b"JUNK" + (room.end - room.body - len(carried.header)).to_bytes(4, "little"))
 

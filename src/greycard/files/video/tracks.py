@@ -15,6 +15,7 @@ from av.stream import Discard, Stream
 
 from greycard.errors import FileError
 from greycard.files.metadata.h273 import UNSPECIFIED
+from greycard.files.video.carried import ADTS_TAG
 from greycard.files.video.containers import Container
 from greycard.files.video.encoders import DEFAULT_QUALITY, Encoder, candidates
 from greycard.files.video.frames import meaning
@@ -22,7 +23,7 @@ from greycard.files.video.reader import VideoReader, open_video
 
 _FAILURES = (av.FFmpegError, ValueError, IndexError, StopIteration)
 _TRIAL_PACKETS = 8
-_ADTS_IN_AVI = "\x10\x16\0\0"  # The only tag under which FFmpeg writes it.
+_ADTS_IN_AVI = ADTS_TAG.decode().ljust(4, "\0")
 _CAMERA_RECORD = b"MDPM"  # AVCHD keeps the capture date and the exposure inside the picture's stream.
 _SIDE_DATA = {
     SideData.DOVI_RPU_BUFFER: "Dolby Vision metadata",

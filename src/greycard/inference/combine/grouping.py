@@ -98,23 +98,23 @@ def scene_features(photos: Sequence[Clues]) -> np.ndarray:
 
 
 def _gather(photos: list[Clues], tuning: Tuning) -> list[Scene]:
-    """Gather frames into scenes, by the mean odds between their frames.
+    """Gather frames into scenes, by the odds between their frames.
 
-    That lets the best links count most, as the two ends of a scene may share little. The mean log odds have a say
-    too, or a light that drifts would be chained into one.
+    The best links count most, as the two ends of a scene may share little. The mean link has a say too,
+    or a light that drifts would be chained into one.
     """
     times = np.array([photo.time_s for photo in photos])
     gaps = np.abs(times[:, None] - times)
     crowd = np.log(max(len(photos) / CROWD, 1)) * np.nan_to_num(gaps / (gaps + tuning.tie_halved_s), nan=1)
     mean = scene_features(photos) @ tuning.same_scene - crowd
-    best, sizes = mean.copy(), np.ones(len(photos))
+    best, sizes = mean / tuning.link_softness, np.ones(len(photos))
 
     def join(kept: int, gone: int) -> np.ndarray:
         sizes[kept] += sizes[gone]
         share = sizes[gone] / sizes[kept]
         mean[kept] = mean[:, kept] = (1 - share) * mean[kept] + share * mean[gone]
         best[kept] = best[:, kept] = np.logaddexp(best[kept] + np.log1p(-share), best[gone] + np.log(share))
-        return np.minimum(best[kept], mean[kept] + tuning.link_margin)
+        return np.minimum(best[kept] * tuning.link_softness, mean[kept] + tuning.link_margin)
 
     return _agglomerate(mean.copy(), join)
 

@@ -15,6 +15,7 @@ class Tuning(NamedTuple):
     scene_correlation: float  # Of the errors of two scenes under one light.
     same_scene: np.ndarray  # On `grouping.scene_features`.
     link_margin: float  # How far below even the mean odds between two parts of one scene may lie.
+    link_softness: float  # Near 0 the best link between two parts decides; at 1 their mean odds do.
     relit_overlap: float  # One scene under two lights: its balanced palettes overlap by more than this,
     relit_gain: float  # and balancing improved their overlap by more than this.
     core_share: float  # Of a posterior's variance; the rest is its far tails, and errors that like scenes share.

@@ -10,6 +10,7 @@ from greycard.files.stills import detect_format
 from greycard.inference.estimate import Estimate
 from greycard.notes import Note, Topic, merged
 from greycard.workflows.batch.discover import is_video
+from greycard.workflows.following import followed
 from greycard.workflows.inputs import load_photo
 from greycard.workflows.options import Options
 from greycard.workflows.outputs import Output, writing
@@ -50,6 +51,10 @@ class Task:
 
 def _chosen(task: Task, photo: Photo | None = None) -> tuple[Options, tuple[Note, ...]]:
     """Return the options with the light that the file is to take, if any; and why it is not the reference's."""
+    if task.like and photo is None and not is_video(task.path) and detect_format(Path(task.path)) != "raw":
+        photo = load_photo(task.path, task.options)
+    if task.like and photo and (shifted := followed(task.like, photo)):
+        return replace(task.options, light=shifted), ()
     refusal = task.like and _why_unlike(task, task.like, photo)
     if refusal:
         return task.options, (Note(Topic.REFERENCE, f"judged on its own: {refusal}"),)
@@ -59,15 +64,13 @@ def _chosen(task: Task, photo: Photo | None = None) -> tuple[Options, tuple[Note
 
 def _why_unlike(task: Task, reference: Estimate, photo: Photo | None) -> str | None:
     """Say why the reference's light would spoil this file, if it would."""
-    if photo is None and not is_video(task.path) and detect_format(Path(task.path)) != "raw":
-        photo = load_photo(task.path, task.options, long_side=16)
     space = task.options.space if photo is None else photo.space
     rendered = is_video(task.path) if space is None else space.rendered
     if rendered != reference.space.rendered:
         raw, other = ("the reference", "this file") if rendered else ("this file", "the reference")
         return f"{raw} is raw, but {other} has been balanced once already"
     if rendered and photo is not None and photo.balance_mode == "auto":
-        return "the camera balanced it automatically, so it does not share the reference's cast"
+        return "the camera balanced it automatically, and it does not show the reference's scene"
     return None
 
 

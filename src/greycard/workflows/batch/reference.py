@@ -7,9 +7,10 @@ from greycard.errors import FileError, GreycardError
 from greycard.inference.belief import Basis
 from greycard.inference.estimate import Estimate
 from greycard.notes import Note, Topic
-from greycard.workflows.batch.discover import PathLike
-from greycard.workflows.batch.jobs import Task, one_light
+from greycard.workflows.batch.discover import PathLike, is_video
+from greycard.workflows.batch.jobs import Task, one_light, photo_and_light
 from greycard.workflows.batch.lifeline import suspect
+from greycard.workflows.following import Reference
 from greycard.workflows.options import Options
 
 # The lights under which people photograph a card. Beyond them a frame of one colour is likelier a wall or the sky.
@@ -28,8 +29,9 @@ def reference_light(reference: PathLike | Estimate, options: Options) -> Estimat
 
 def _of_file(path: str, options: Options) -> tuple[Estimate, list[Note]]:
     suspect(path)
-    light = one_light(Task(path, options))
+    photo, light = (None, one_light(Task(path, options))) if is_video(path) else photo_and_light(Task(path, options))
     if light.basis.shows_light:
+        light = Reference.of(light, photo) if photo and photo.space.rendered else light
         return light, [
             Note(Topic.REFERENCE, f"in the reference, {each}") for each in light.notes if each.topic is Topic.REGION
         ]
