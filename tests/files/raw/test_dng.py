@@ -62,6 +62,8 @@ def test_a_linearisation_table_comes_before_the_levels(tmp_path):
 def test_a_given_black_replaces_all_of_the_files(tmp_path):
     wrong = [(50713, 3, 2, (2, 2)), (50714, 4, 4, [100, 300, 200, 700])]
     check_card(write_dng(tmp_path / "a.dng", CARD, tags=wrong), space=greycard.Camera(black_level=512))
+    uneven = write_dng(tmp_path / "b.dng", CARD, black=[[500, 620], [560, 450]], tags=wrong)
+    check_card(uneven, space=greycard.Camera(black_level=[500, 620, 450, 560]))
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)

@@ -28,7 +28,7 @@ class Levels:
     Attributes:
         black: (4,) by LibRaw's number for each colour.
         white: The stated clip level.
-        imposed: Whether LibRaw believes in other levels. The blacks are then equal.
+        imposed: Whether LibRaw believes in other levels.
         exposure_stops: How much brighter than the data the file asks to be shown.
         left_out: The corrections that the file asks for, and does not get.
     """

@@ -240,9 +240,9 @@ class Sensor:
         if self._mosaic and not self._clip:
             self._binned(_LEVELS_LONG_SIDE)
         if self._clip or levels.imposed:
-            options["user_sat"] = round(self._clip or levels.white - levels.black[0])
+            options["user_sat"] = round(self._clip or levels.white - levels.black.max())
         if levels.imposed:
-            options |= {"user_black": round(levels.black[0]), "user_cblack": [0] * 4}
+            options |= {"user_black": 0, "user_cblack": [round(level) for level in levels.black]}
         if raw.raw_pattern is not None and len(raw.raw_pattern) == 6:
             # For X-Trans, "PPG" means one pass in place of three. Either needs a whole tile.
             small = min(self._visible_size) < _X_TRANS_TILE
