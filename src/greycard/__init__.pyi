@@ -1,6 +1,8 @@
+from .colorimetry.correction import Correction as Correction
 from .errors import FileError as FileError
 from .errors import GreycardError as GreycardError
 from .files.camera import Camera as Camera
+from .files.cube import write_cube as write_cube
 from .files.priors import read_prior as read_prior
 from .files.priors import write_prior as write_prior
 from .inference.combine.known_lights import Classification as Classification
@@ -8,6 +10,7 @@ from .inference.estimate import Estimate as Estimate
 from .spectral.objects import ObjectPrior as ObjectPrior
 from .spectral.spectra import Spectra as Spectra
 from .workflows.balance import balance as balance
+from .workflows.balance import find_correction as find_correction
 from .workflows.batch.files import balance_files as balance_files
 from .workflows.batch.files import estimate_files as estimate_files
 from .workflows.calibrate import calibrate as calibrate
@@ -20,5 +23,8 @@ from .workflows.sidecar import write_sidecars as write_sidecars
 from .workflows.spectrum.recover import Recovery as Recovery
 from .workflows.spectrum.recover import recover as recover
 from .workflows.spectrum.recover_photo import recover_photo as recover_photo
+from .workflows.stacks import Balancer as Balancer
+from .workflows.stacks import balance_batch as balance_batch
+from .workflows.stacks import estimate_batch as estimate_batch
 
 __version__: str

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,7 @@ from greycard.colorimetry.spaces import SRGB, Space
 from greycard.colorimetry.tone import tone_terms
 from greycard.errors import GreycardError
 
+Order = Literal["rgb", "bgr"]
 _Kernel = tuple[Callable[[kernels.Colour, kernels.Terms], kernels.Colour], np.ndarray]
 
 
@@ -47,18 +49,26 @@ class Correction:
     def changes_nothing(self) -> bool:
         return bool(np.abs(self.white / self.white[1] - 1).max() < 1e-9)
 
-    def apply(self, pixels: np.ndarray, *, out: np.ndarray | None = None, threads: int | None = None) -> np.ndarray:
+    def apply(
+        self, pixels: ArrayLike, *, order: Order = "rgb", out: np.ndarray | None = None, threads: int | None = None
+    ) -> np.ndarray:
         """Correct (H, W, 3 or 4) stored values, keeping type and alpha; clipped highlights stay neutral.
 
         `out` may be `pixels` itself. `threads` defaults to all cores.
         """
+        pixels = np.asarray(pixels)
         result = np.empty(pixels.shape, pixels.dtype) if out is None else out
         if pixels.ndim != 3 or pixels.shape[2] < 3 or pixels.dtype.str[1:] not in ("u1", "u2", "f2", "f4", "f8"):
             raise GreycardError(f"pixels must be (H, W, 3 or 4) uint8, uint16 or float: {pixels.shape} {pixels.dtype}")
         if result.shape != pixels.shape or result.dtype.type != pixels.dtype.type or not result.flags.writeable:
             raise GreycardError(f"out must be a writable {pixels.dtype} array of shape {pixels.shape}")
+        if order not in ("rgb", "bgr"):
+            raise GreycardError(f"unknown order {order!r}: use one of rgb, bgr")
         if self.changes_nothing or not pixels.size:
             result[...] = pixels
+        elif order == "bgr":
+            result[..., 3:] = pixels[..., 3:]
+            self.apply(pixels[..., 2::-1], out=result[..., 2::-1], threads=threads)
         else:
             loops.run(*self._kernel(pixels[..., :3]), self.space, pixels, result, threads or core_count())
         return result

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 
 import numpy as np
 
+from greycard.colorimetry.correction import Order
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB, UNKNOWN_SENSOR
 from greycard.errors import GreycardError
 from greycard.workflows import arrays, mosaics
-from greycard.workflows.options import Options, Order
+from greycard.workflows.options import Options
 
 if TYPE_CHECKING:
     import PIL.Image

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict, get_
 import numpy as np
 from numpy.typing import ArrayLike
 
+from greycard.colorimetry.correction import Order
 from greycard.colorimetry.spaces import Space, SpaceName, as_space
 from greycard.errors import GreycardError, UnknownOptionError
 from greycard.files.stills import MAX_MEGAPIXELS
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from greycard.spectral.losses import Loss
 
 Method = Literal["bayes", "gaussian", "grey-world", "white-patch", "shades-of-grey", "grey-edge"]
-Order = Literal["rgb", "bgr"]
 LossName = Literal["quadratic", "delta", "local-mass", "asymmetric"]
 Light: TypeAlias = Estimate | ArrayLike | None
 
@@ -53,12 +53,17 @@ class EstimateKeywords(JudgingKeywords, total=False):
     space: Space | SpaceName | None
 
 
-class BalanceKeywords(EstimateKeywords, total=False):
+class TasteKeywords(EstimateKeywords, total=False):
+    """The keywords of `balance`, but for `light`."""
+
+    strength: float
+    warmth_mired: float
+
+
+class BalanceKeywords(TasteKeywords, total=False):
     """The keywords of `balance`."""
 
     light: Light
-    strength: float
-    warmth_mired: float
 
 
 @dataclass(frozen=True, eq=False)
