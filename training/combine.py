@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.stats import chi2
 
 from greycard import data
 from greycard.colorimetry.angles import angle_deg
@@ -26,7 +27,8 @@ SHOOTS, PAIRS = 60, 1200
 STRANGER_LINKS = 0.002  # The share of pairs of different scenes that may pass for one.
 # Where the search starts. The first two are added to the weights of the regression, which judges pairs and not groups.
 SIGNED = {"bias": 0.0, "distance": 0.0, "strangers": -2.0}
-POSITIVE = {"link_margin": 3, "link_softness": 0.5, "core_share": 0.5, "tie": 4, "tie_halved_s": 60, "most_ties": 8}
+POSITIVE = {"link_margin": 3, "link_softness": 0.5, "tie": 4, "tie_halved_s": 60, "most_ties": 8}
+GATHERING = ["bias", "distance", "link_margin", "link_softness"]
 LEAST_GAIN = 0.005
 
 
@@ -46,7 +48,7 @@ class Shoot:
         self.same_scene = np.equal.outer(scenes, scenes) & self.same_light
 
     def cost(self, tuning: Tuning) -> float:
-        """Degrees of error, plus the spread under one light, plus 0.05 for each 1% of wrong merges."""
+        """Degrees of error, plus half the spread under one light, plus 0.1 for each 1% of wrong merges."""
         found, groups = np.empty((len(self.clues), 2)), np.empty(len(self.clues))
         for number, group in enumerate(find_groups(self.clues, tuning)):
             scenes = [pool([self.clues[index].light for index in scene], tuning.frame_correlation) for scene in group]
@@ -54,7 +56,7 @@ class Shoot:
             found[members], groups[members] = pool(scenes, tuning.scene_correlation).mean_uv, number
         whites, truths = rgb_from_uv(found), rgb_from_uv(self.truths_uv)
         spread, merged, apart = score(whites, truths, self.lights, groups)
-        return angle_deg(whites, truths).mean() + spread + 5 * merged / max(apart, 1)
+        return angle_deg(whites, truths).mean() + spread / 2 + 10 * merged / max(apart, 1)
 
 
 def logistic(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -80,6 +82,7 @@ def fit_scenes(shoots: list[Shoot]) -> dict[str, Any]:
         "frame_correlation": correlation(errors[same_scene]),
         "scene_correlation": correlation(errors[same_light & ~same_scene]),
         "same_scene": logistic(features, same_scene),
+        "core_share": np.median(features[same_light & ~same_scene, 3] ** 2) / chi2(2).median(),
         "relit_overlap": relit_overlap,
         "relit_gain": np.quantile(features[same_light & (balanced > relit_overlap), 2], 0.99),
     }
@@ -123,17 +126,22 @@ def search(shoots: list[Shoot], known: dict[str, Any]) -> Tuning:
     def cost(values: dict[str, float]) -> float:
         return float(np.mean([shoot.cost(tuning(values)) for shoot in shoots]))
 
-    best = SIGNED | {name: np.log(value) for name, value in POSITIVE.items()}
-    least = cost(best)
-    for name in best:
-        start = best
-        for step in np.array([1, -1]) * (0.6 if name in POSITIVE else 1):
-            while (found := cost(tried := best | {name: best[name] + step})) < least - LEAST_GAIN:
-                best, least = tried, found
-            if best is not start:
-                break
-        print(f"{name} {best[name]:.2f}: cost {least:.3f}", flush=True)
-    return tuning(best)
+    def descend(best: dict[str, float], names: list[str]) -> dict[str, float]:
+        least = cost(best)
+        for name in names:
+            start = best
+            for step in np.array([1, -1]) * (0.6 if name in POSITIVE else 1):
+                while (found := cost(tried := best | {name: best[name] + step})) < least - LEAST_GAIN:
+                    best, least = tried, found
+                if best is not start:
+                    break
+            print(f"{name} {best[name]:.2f}: cost {least:.3f}", flush=True)
+        return best
+
+    # Scenes come first, with no merging: or that would make up for split scenes, and count their errors as unshared.
+    start = SIGNED | {name: np.log(value) for name, value in POSITIVE.items()}
+    gathered = descend(start | {"strangers": -np.inf}, [*GATHERING, "bias"]) | {"strangers": start["strangers"]}
+    return tuning(descend(gathered, [name for name in start if name not in GATHERING]))
 
 
 def scene_correlation(shoots: list[Shoot], tuning: Tuning) -> float:
