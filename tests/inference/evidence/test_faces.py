@@ -20,10 +20,11 @@ from benchmarks.portraits import (
     yunet_file,
 )
 from greycard.colorimetry.angles import angle_deg
-from greycard.colorimetry.chroma import white_from_uv
+from greycard.colorimetry.chroma import uv_from_white, white_from_uv
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import LINEAR_SRGB, SRGB
 from greycard.inference.evidence.areas import colour_of
+from greycard.inference.evidence.detectors import SkinMap
 from greycard.inference.evidence.faces import find_faces
 
 NOSE = np.array([225, 122])  # In the astronaut's picture.
@@ -113,6 +114,7 @@ def test_threads_agree(astronaut):
 def test_a_black_and_white_face_is_no_evidence(astronaut):
     print_in_scene = painted(astronaut, FACE, lambda linear: linear.mean(axis=-1, keepdims=True))
     for picture in (print_in_scene, astronaut[..., 1:2].repeat(3, axis=2)):
+        assert find_faces(Photo(picture, SRGB))
         assert_allclose(greycard.estimate(picture).white, greycard.estimate(picture, faces=False).white)
 
 
@@ -130,6 +132,19 @@ def test_skin_is_sampled_past_lips_a_beard_glasses_and_glare(astronaut):
     dressed[76:88, 218:228] = (245, 245, 245)
     plain, changed = (colour_of(Photo(each, SRGB), skin, 0).uv for each in (astronaut, dressed))
     assert_allclose(changed, plain, atol=0.02)
+
+
+def test_sure_bare_skin_is_evidence_without_a_face(monkeypatch):
+    from skimage import data
+
+    picture, log_odds = data.rocket()[:400, :400].copy(), np.full((40, 40), -9.0)
+    picture[100:200, 200:300], log_odds[10:20, 20:30] = (200, 150, 125), 9
+    skin = SkinMap(log_odds, np.zeros(2), np.array([400, 400]))
+    monkeypatch.setattr("greycard.inference.evidence.faces.network_faces", lambda photo: ([], skin))
+    result = greycard.estimate(picture)
+    expected = uv_from_white(SRGB.decode(picture[150:151, 250:251])[0], SRGB)
+    assert result.faces == ()
+    assert_allclose(result.posterior.evidence[-1].colours, expected, atol=1e-4)
 
 
 def test_a_bad_face_model_is_named(astronaut, tmp_path):

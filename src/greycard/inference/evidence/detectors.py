@@ -14,7 +14,8 @@ STRIDE, TYPICAL_HEIGHT = 8, 32  # The network's cell, and the height to which it
 _SEARCH_ROWS = 160  # A face a tenth as high as the picture is then two cells high.
 _WIDEST = 3
 _CLOSE_SIDE, CLOSE_HEIGHT = 64, 30
-_LEAST_CANDIDATE, _LEAST_FACE, _SURE = -1.5, 0.0, 1.5
+# Log-odds. The least for a face was chosen on held-out photos, for one false face in about twenty.
+_LEAST_CANDIDATE, _LEAST_FACE, _SURE = -1.2, 0.1, 1.5
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from greycard.inference.evidence.yunet import yunet_faces
 
 _LEAST_SIDE = 32
 _LEAST_COLOUR_SPREAD = 0.015
-_SURE_SKIN, _LEAST_SURE_CELLS = 2.0, 6
+_SURE_SKIN, _LEAST_SURE_CELLS = 3.0, 6  # Log-odds. Below this, most of what passes in a photo with no face is not skin.
 
 # Where skin is sampled: (x, y, half width, half height), from midway between the eyes, in units of their distance.
 # The cheeks lie below glasses and above a beard; the forehead lies above the brows.
