@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import greycard
-from greycard.colorimetry import loops
+from greycard.colorimetry import loops, strips
 from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.spaces import NAMED_SPACES, SRGB
 
@@ -88,6 +88,18 @@ def test_layout_and_working_in_place_change_nothing(engine, channels):
         assert_array_equal(correction.apply(both, out=both), expected)
     assert_array_equal(correction.apply(pixels.reshape(-1, 1, channels)).reshape(pixels.shape), expected)
     assert correction.apply(pixels[:, :0]).shape == (7, 0, channels)
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_palette_changes_nothing(channels, monkeypatch):
+    monkeypatch.setattr(loops, "PIXELS_BEFORE_COMPILING", np.inf)
+    pixels, correction = noise(np.uint8, (120, 700, channels)), Correction(WARM, SRGB)
+    expected = correction.apply(pixels)
+    monkeypatch.setattr(strips, "_LEAST_PALETTE_PIXELS", 0)
+    assert_array_equal(correction.apply(pixels, threads=2), expected)
+    for layout in LAYOUTS.values():
+        both = layout(pixels)
+        assert_array_equal(correction.apply(both, out=both), expected)
 
 
 def test_threads_change_nothing(engine):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from threading import Lock
 from typing import Any
@@ -12,9 +11,11 @@ import numpy as np
 from greycard.colorimetry import kernels
 from greycard.colorimetry.coding import codec_for
 from greycard.colorimetry.spaces import Space
+from greycard.colorimetry.strips import by_palette, by_strips, copy_channels, has_palette
 
 # NumPy does about this many pixels in the time that Numba takes to load. Changing over once they are
 # done, in one picture or many, never costs more than twice the better choice.
+# By a palette it does twice as many.
 PIXELS_BEFORE_COMPILING = 16_000_000
 _COMPILED_TYPES = tuple(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
 _ARRAY_STRIP_PIXELS = 2**15  # NumPy's temporaries stay in the cache.
@@ -35,29 +36,19 @@ def run(
     steps = kernels.Steps(read, correct, place, write)
     constants = tuple(map(tuple, terms.astype(type(coding.black)))), coding, *curve
     kind = steps, dtype, channels
-    _pixels_seen[kind] += height * width
+    _pixels_seen[kind] += height * width // (2 if has_palette(pixels) else 1)
     if dtype in _COMPILED_TYPES and dtype == out.dtype and _pixels_seen[kind] > PIXELS_BEFORE_COMPILING:
         if kind not in _loops:
             with _compiling:
                 _loops[kind] = _loops.get(kind) or kernels.compiled(*kind, constants)
-        on_strip, strip_pixels = partial(_by_machine_code, _loops[kind]), _COMPILED_STRIP_PIXELS
-    else:  # NumPy's operations are too short here for threads to gain.
-        on_strip, strip_pixels, threads = partial(kernels.by_arrays, steps), _ARRAY_STRIP_PIXELS, 1
+        fill = partial(_by_machine_code, _loops[kind], constants=constants)
+        by_strips(fill, pixels, out, strip_pixels=_COMPILED_STRIP_PIXELS, threads=threads)
+    else:
         # Until a large block has been freed, glibc hands every temporary back to the system: 2.5 times the time.
         np.empty(256 * _ARRAY_STRIP_PIXELS, np.uint8)
-    rows = max(strip_pixels // width, 1)
-    tops = iter(range(0, height, rows))  # Shared: each thread takes the next strip when it is free.
-
-    def work() -> None:
-        for top in tops:
-            on_strip(pixels[top : top + rows], out[top : top + rows], constants)
-
-    count = min(threads, -(-height // rows))
-    with ThreadPoolExecutor(count) as pool:
-        others = [pool.submit(work) for _ in range(count - 1)]
-        work()
-        for other in others:
-            other.result()
+        fill = partial(kernels.by_arrays, steps, constants=constants)
+        # NumPy's operations are too short here for threads to gain.
+        by_palette(partial(by_strips, fill, strip_pixels=_ARRAY_STRIP_PIXELS, threads=1), pixels, out, threads)
 
 
 def _by_machine_code(loop: Callable[..., None], pixels: np.ndarray, out: np.ndarray, constants: Any) -> None:
@@ -65,12 +56,6 @@ def _by_machine_code(loop: Callable[..., None], pixels: np.ndarray, out: np.ndar
     bgr_in, bgr_out = (each.shape[2] == 3 and each.strides[2] < 0 for each in (pixels, out))
     pixels, out = pixels[..., :: -1 if bgr_in else 1], out[..., :: -1 if bgr_out else 1]
     before, after = (each if each.flags.c_contiguous else np.empty(each.shape, each.dtype) for each in (pixels, out))
-    _copy(pixels, before)
+    copy_channels(pixels, before)
     loop(before.reshape(-1), after.reshape(-1), bgr_in, bgr_out, constants)
-    _copy(after, out)
-
-
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    if source is not target:
-        for channel in range(source.shape[2]):  # NumPy is slow where its innermost loop is short.
-            target[..., channel] = source[..., channel]
+    copy_channels(after, out)

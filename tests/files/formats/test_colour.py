@@ -14,11 +14,13 @@ from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 import greycard
 from greycard.colorimetry.angles import angle_deg
+from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.curves import LINEAR, PowerCurve
 from greycard.colorimetry.spaces import ADOBE_RGB, DISPLAY_P3, LINEAR_SRGB, SRGB
 from greycard.errors import FileError
 from greycard.files.formats.pillow import photo_from_pillow
 from greycard.files.metadata import h273, icc
+from greycard.files.metadata.icc_tables import TableProfile
 from greycard.files.stills import read_photo
 from greycard.workflows.still import balance_file, displayable
 from tests.pictures import WARM, linear_scene, stored, table_profile
@@ -233,3 +235,13 @@ def test_coded_primaries_are_those_of_colour_science(code, name):
     colour = pytest.importorskip("colour")
     expected = colour.matrix_RGB_to_RGB(colour.RGB_COLOURSPACES[name], "sRGB", "Bradford")
     assert_allclose(SRGB.rgb_from_xyz @ h273.space_from_codes(code, 13).xyz_from_rgb, expected, atol=1e-3)
+
+
+def test_a_table_profile_gives_the_same_by_a_palette(astronaut, monkeypatch):
+    profile = TableProfile(table_profile(ADOBE_D50, 563 / 256))
+    direct, by_palette = (np.dstack([astronaut, astronaut[..., 0]])[:99] for _ in range(2))
+    profile.correct(direct, Correction(WARM, profile.space), 1)
+    monkeypatch.setattr("greycard.colorimetry.strips._LEAST_PALETTE_PIXELS", 0)
+    profile.correct(by_palette, Correction(WARM, profile.space), 2)
+    assert np.abs(direct.astype(int) - by_palette).max() <= 1 and (direct != by_palette).mean() < 1e-3
+    assert (direct[..., :3] != astronaut[:99]).mean() > 0.5

@@ -1,21 +1,21 @@
 """RGB profiles made of tables, which only a colour management engine can read."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from greycard.colorimetry.correction import Correction
+from greycard.colorimetry.correction import Correction, core_count
 from greycard.colorimetry.curves import SRGB_CURVE
 from greycard.colorimetry.spaces import Space
+from greycard.colorimetry.strips import by_palette, by_strips
 from greycard.files import vips
 from greycard.files.blame import CodecError
 from greycard.files.metadata import icc
 
-
-def _strips(pixels: np.ndarray) -> list[np.ndarray]:
-    """Return views of about half a megapixel: the engine prepares its tables anew for each."""
-    return np.array_split(pixels, min(1 + (pixels[..., 0].size >> 19), len(pixels)))
+# The engine prepares its tables anew for each strip.
+_by_strips = partial(by_strips, strip_pixels=2**19)
+_MOST_THREADS = 4  # Each holds about 50 MB.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +56,13 @@ class TableProfile:
         """Convert (H, W, 3 or more) stored values to uint16 in `space`; alpha is scaled to match."""
         result = np.empty(pixels.shape, np.uint16)
         rgb_from_xyz = np.linalg.inv(self._xyz_from_rgb).astype(np.float32)
-        for strip, place in zip(_strips(pixels), _strips(result), strict=True):
+
+        def fill(strip: np.ndarray, place: np.ndarray) -> None:
             linear = (self._xyz(strip[..., :3]) @ rgb_from_xyz.T).clip(0, 1)
             place[..., :3] = SRGB_CURVE.encode(linear) * 65535 + 0.5
             place[..., 3:] = strip[..., 3:] * np.float32(65535 / self.space.levels(pixels.dtype)[1])
+
+        _by_strips(fill, pixels, result, threads=1)
         return result
 
     def correct(self, pixels: np.ndarray, correction: Correction, threads: int | None) -> None:
@@ -67,12 +70,15 @@ class TableProfile:
 
         Only the change is carried back, so the errors of a round trip through the tables cancel.
         """
-        top = self.space.levels(pixels.dtype)[1]
-        for strip in _strips(pixels):
+        top, threads = self.space.levels(pixels.dtype)[1], threads or core_count()
+
+        def fill(strip: np.ndarray, place: np.ndarray) -> None:
             before = self.to_working(strip[..., :3])
             new, old = (
                 self._stored(self.space.decode(working) @ self._xyz_from_rgb.T.astype(np.float32)).astype(np.float32)
-                for working in (correction.apply(before, threads=threads), before)
+                for working in (correction.apply(before, threads=1), before)
             )
             result = (strip[..., :3] + (new - old) * (top / 65535)).clip(0, top)
-            strip[..., :3] = np.rint(result) if pixels.dtype.kind == "u" else result
+            place[..., :3] = np.rint(result) if pixels.dtype.kind == "u" else result
+
+        by_palette(partial(_by_strips, fill, threads=min(threads, _MOST_THREADS)), pixels, pixels, threads)
