@@ -13,7 +13,8 @@ from greycard.files.formats.stored import CREDENTIALS, Format, Request, StoredIm
 from greycard.files.metadata import exif
 from greycard.files.metadata.carried import Metadata, bare_exif
 
-DEFAULT_QUALITY = 92
+DEFAULT_QUALITY = 93
+_DEFAULT_EFFORT = 2  # As true to the pixels as quality 92 at the usual effort, in half the time and 7% more bytes.
 _OF_PIXELS = (b"ANIM", b"ANMF", b"ALPH", b"VP8 ", b"VP8L")
 _FLAGS = {b"ICCP": 0x20, b"EXIF": 0x08, b"XMP ": 0x04, b"ANIM": 0x02}
 _ALPHA_FLAG = 0x10
@@ -83,7 +84,8 @@ def write(stored: StoredImage, path: Path, quality: int | None) -> list[str]:
 
             image.set_type(GValue.array_int_type, "delay", native.delays_ms)
             image.set_type(GValue.gint_type, "loop", native.loops)
-        options = {"lossless": True, "exact": True} if stored.lossless and quality is None else {}
+        default = {"lossless": True, "exact": True} if stored.lossless else {"effort": _DEFAULT_EFFORT}
+        options = default if quality is None else {}
         coded = image.webpsave_buffer(Q=quality or DEFAULT_QUALITY, page_height=height, keep="none", **options)
     body = [chunk for chunk in _chunks(coded) if chunk[0] in _OF_PIXELS]
     every = [(b"ICCP", metadata.icc), *body, (b"EXIF", metadata.exif), (b"XMP ", metadata.xmp), *native.others]
