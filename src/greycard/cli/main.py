@@ -1,5 +1,7 @@
 """The `greycard` command. Each module named in COMMANDS has a function `command`."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -32,6 +34,8 @@ def main(arguments: list[str] | None = None) -> None:
         if arguments is None:  # The process is ours.
             arguments = _expanded(sys.argv[1:]) if os.name == "nt" else sys.argv[1:]
             warnings.formatwarning = lambda message, *_, **__: f"{printable(str(message))}\n"
+            atexit.register(gc.freeze)  # The last search for garbage takes longer than an estimate.
+            os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # Its idle threads would spin for 0.1 s each.
             if hasattr(os, "fork"):
                 supervise()
         try:

@@ -7,6 +7,7 @@ def command(paths: Paths, *, shared: Shared) -> None:
 """
 
 import inspect
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -170,6 +171,10 @@ def with_shared_options(*omitted: str) -> Callable[[Callable[..., None]], Callab
         @wraps(command)
         def with_options(**values: Any) -> None:
             shared = Shared(**{parameter.name: values.pop(parameter.name) for parameter in added})
+            if len(paths := values.get("paths") or ()) == 1 and os.path.isfile(paths[0]):  # It is read in this process.
+                from greycard.inference.networks import open_early
+
+                open_early("rendered", *["faces"] * shared.faces)
             command(**values, shared=shared)
 
         own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "shared"]

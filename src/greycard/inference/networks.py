@@ -1,5 +1,6 @@
 """Running the networks, each of which is written once, in training/, and shipped as an ONNX file."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from greycard.data import FOLDER
+
+_opening: dict[str, Future[Any]] = {}
 
 
 def open_network(path: Path) -> Any:
@@ -21,7 +24,18 @@ def open_network(path: Path) -> Any:
 
 @cache
 def _shipped(name: str) -> Any:
+    return _opening[name].result() if name in _opening else _open_shipped(name)
+
+
+def _open_shipped(name: str) -> Any:
     return open_network(FOLDER / f"{name}.onnx")
+
+
+def open_early(*names: str) -> None:
+    """Start opening shipped networks on another core, in a process that has other things to load and will not fork."""
+    pool = ThreadPoolExecutor(1)
+    _opening.update({name: pool.submit(_open_shipped, name) for name in names if name not in _opening})
+    pool.shutdown(wait=False)
 
 
 def run_network(name: str, **inputs: np.ndarray) -> list[np.ndarray]:
