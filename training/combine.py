@@ -25,8 +25,8 @@ from training.shoots import Archive, in_reference, make_shoot, score, view
 KINDS = [(1, 32), (1, 48), (2, 40), (8, 64), (8, 56)]  # Scenes under a light, and the side of the crops.
 SHOOTS, PAIRS = 60, 1200
 STRANGER_LINKS = 0.002  # The share of pairs of different scenes that may pass for one.
-# Where the search starts. The first two are added to the weights of the regression, which judges pairs and not groups.
-SIGNED = {"bias": 0.0, "distance": 0.0, "strangers": -2.0}
+# Where the search starts. The signed values are added to the weights of the regression, which judges pairs and not groups.
+SIGNED = {"bias": 0.0, "distance": 0.0}
 POSITIVE = {"link_margin": 3, "link_softness": 0.5, "tie": 4, "tie_halved_s": 60, "most_ties": 8}
 GATHERING = ["bias", "distance", "link_margin", "link_softness"]
 LEAST_GAIN = 0.005
@@ -83,6 +83,7 @@ def fit_scenes(shoots: list[Shoot]) -> dict[str, Any]:
         "scene_correlation": correlation(errors[same_light & ~same_scene]),
         "same_scene": logistic(features, same_scene),
         "core_share": np.median(features[same_light & ~same_scene, 3] ** 2) / chi2(2).median(),
+        "strangers": np.log(np.sum(same_light & ~same_scene) / np.sum(~same_light)),
         "relit_overlap": relit_overlap,
         "relit_gain": np.quantile(features[same_light & (balanced > relit_overlap), 2], 0.99),
     }
@@ -140,7 +141,8 @@ def search(shoots: list[Shoot], known: dict[str, Any]) -> Tuning:
 
     # Scenes come first, with no merging: or that would make up for split scenes, and count their errors as unshared.
     start = SIGNED | {name: np.log(value) for name, value in POSITIVE.items()}
-    gathered = descend(start | {"strangers": -np.inf}, [*GATHERING, "bias"]) | {"strangers": start["strangers"]}
+    gathered = descend(start | {"strangers": -np.inf}, [*GATHERING, "bias"])
+    del gathered["strangers"]
     return tuning(descend(gathered, [name for name in start if name not in GATHERING]))
 
 

@@ -54,7 +54,10 @@ def test_aac_in_adts_frames_stays_in_an_avi(tmp_path):
             for packet in (packet for packet in each.demux() if packet.size):
                 packet.stream = copy
                 output.mux(packet)
-    source.write_bytes(source.read_bytes().replace(b"\x10\x16\x01\x00", b"\xff\x00\x01\x00", 1))  # The older tag.
+    content = bytearray(source.read_bytes())
+    start = content.rindex(b"strf") + 8
+    content[start : start + 2], content[start + 16 : start + 18] = b"\xff\0", b"\0\0"  # As older FFmpegs wrote it.
+    source.write_bytes(content)
     assert sound(balanced(source)[0]) == sound(source)
 
 

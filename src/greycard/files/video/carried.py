@@ -101,8 +101,9 @@ def _write_chunks(file: BinaryIO, carried: Carried) -> None:
     for chunk in [chunk for track in _parts(file, "little", chunks[0]) for chunk in _parts(file, "little", track)]:
         file.seek(chunk.body)
         if chunk.name == b"strf" and file.read(2) == ADTS_TAG:  # Older players know only AAC's usual tag.
+            rates = file.read(14)
             file.seek(chunk.body)
-            file.write(b"\xff\0")
+            file.write(b"\xff\0" + rates + b"\0\0")  # With no extension, which would mean another thing now.
     room = next(chunk for chunk in chunks if chunk.name == b"JUNK")
     file.seek(room.start)
     file.write(carried.header + b"JUNK" + (room.end - room.body - len(carried.header)).to_bytes(4, "little"))
