@@ -1,26 +1,17 @@
-"""What the plots share, and the plot of a `Recovery`. Figures are made without pyplot, so they need no display."""
+"""The plot of a `Recovery`."""
 
-import warnings
-from pathlib import Path
 from textwrap import fill
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from greycard.files.atomic import atomic_path
 from greycard.files.text import printable
 from greycard.spectral.spectra import Spectra
+from greycard.studies.publishing import BLUE
 from greycard.workflows.spectrum.recover import Recovery
 
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"
 _MOST_SURFACES, _SURFACES_A_ROW = 8, 4
 _MOST_FAMILIES = 8
-
-
-def save_figure(figure: Figure, target: Path, *, overwrite: bool = False) -> None:
-    with atomic_path(target, overwrite=overwrite) as temporary, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # A name in a script that the font lacks shows as boxes.
-        figure.savefig(temporary, dpi=110)
 
 
 def recovery_figure(recovery: Recovery) -> Figure:

@@ -1,15 +1,16 @@
 """Writing a `Recovery` as tables and a plot."""
 
 import csv
+import io
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from greycard.errors import FileError
-from greycard.files.atomic import atomic_path, check_free
 from greycard.files.tables.reading import as_text
-from greycard.studies.plots import recovery_figure, save_figure
+from greycard.studies.plots import recovery_figure
+from greycard.studies.publishing import publish
+from greycard.workflows.outputs import Planner
 from greycard.workflows.spectrum.recover import Recovery
 
 
@@ -37,14 +38,13 @@ def write_report(
         targets = [output, *(output.with_name(f"{output.stem}-{name}.csv") for name in list(tables)[1:])]
     else:
         targets = [output / f"{name}.csv" for name in tables]
-    plot = targets[0].with_suffix(".png")
-    kept = {path.resolve() for path in inputs}
-    for target in (*targets, plot):
-        if target.resolve() in kept:
-            raise FileError(target, "is an input, which is never replaced; choose another output")
-    check_free(*targets, plot, overwrite=overwrite)
-    for target, rows in zip(targets, tables.values(), strict=True):
-        with atomic_path(target, overwrite=overwrite) as path, path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([as_text(c) if isinstance(c, str) else f"{c:.6g}" for c in row] for row in rows)
-    save_figure(recovery_figure(recovery), plot, overwrite=overwrite)
-    return [*targets, plot]
+    targets.append(targets[0].with_suffix(".png"))
+    planner = Planner(inputs, overwrite)
+    publish([planner.output(target) for target in targets], [*map(_csv, tables.values()), recovery_figure(recovery)])
+    return targets
+
+
+def _csv(rows: Iterable[Iterable[str | float]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([as_text(c) if isinstance(c, str) else f"{c:.6g}" for c in row] for row in rows)
+    return text.getvalue()

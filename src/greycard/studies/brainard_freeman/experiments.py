@@ -1,16 +1,15 @@
 """Reproducing Brainard & Freeman (1994): its figures, and its numbers beside ours."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from greycard.files.atomic import atomic_path, check_free
 from greycard.spectral.losses import Asymmetric, Delta, LocalMass, Loss, Quadratic, bayes_risk, best_estimate
 from greycard.spectral.product import product_posterior
 from greycard.studies.brainard_freeman import figures
 from greycard.studies.brainard_freeman.scenes import METHODS, Trials, fixed_light, six_conditions, wrong_priors
-from greycard.studies.plots import save_figure
+from greycard.studies.publishing import markdown_table, plan_study, publish
 
 LOSSES: dict[str, Loss] = {
     "Quadratic": Quadratic(),
@@ -35,8 +34,7 @@ def least_risk(prior_variance: float) -> float:
 
 def reproduce(folder: Path, *, overwrite: bool = False, scenes: int = 300) -> str:
     """Write figure-1.png to figure-8.png and results.md, and return the latter's text."""
-    targets = [*(folder / f"figure-{number}.png" for number in range(1, 9)), folder / "results.md"]
-    check_free(*targets, overwrite=overwrite)
+    outputs = plan_study(folder, 8, overwrite)
     for_one, for_six, for_wrong = np.random.default_rng(1994).spawn(3)
     minima, risks = product_minima(), {variance: least_risk(variance) for variance in _PRIOR_VARIANCES}
     one, six, wrong = fixed_light(for_one), six_conditions(for_six, scenes), wrong_priors(for_wrong, scenes // 3)
@@ -50,20 +48,18 @@ def reproduce(folder: Path, *, overwrite: bool = False, scenes: int = 300) -> st
         figures.envelopes_figure(one, scaled=False),
         figures.wrong_priors_figure(wrong),
     ]
-    for figure, target in zip(drawn, targets, strict=False):
-        save_figure(figure, target, overwrite=overwrite)
     text = "\n".join(
         [
             "# Brainard and Freeman (1994), reproduced\n",
             "Errors are the mean of ‖e − ê‖ / ‖e‖, with the mean of its square (Eq. 24) in brackets.\n",
-            _table(["Result", "Paper", "Ours"], _claims(minima, risks, one, six)),
-            f"## Figure 6, {scenes} scenes a row\n",
-            _table(
+            markdown_table("Claims", ["Result", "Paper", "Ours"], _claims(minima, risks, one, six)),
+            markdown_table(
+                f"Figure 6, {scenes} scenes a row",
                 ["Third weight's SD", "Noise", *METHODS, "Bayes, unscaled", "90% band holds"],
                 ([*key, *(_error(t, m) for m in METHODS), _error(t, scaled=False), _held(t)] for key, t in six.items()),
             ),
-            f"## Wrong priors, {scenes // 3} scenes a row\n",
-            _table(
+            markdown_table(
+                f"Wrong priors, {scenes // 3} scenes a row",
                 ["Mistake", "Case", *METHODS[:2], "90% band holds"],
                 (
                     [mistake, case, *(_error(trials, method) for method in METHODS[:2]), _held(trials)]
@@ -73,8 +69,7 @@ def reproduce(folder: Path, *, overwrite: bool = False, scenes: int = 300) -> st
             ),
         ]
     )
-    with atomic_path(targets[-1], overwrite=overwrite) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    publish(outputs, [*drawn, text])
     return text
 
 
@@ -109,7 +104,3 @@ def _error(trials: Trials, method: str = "Bayes", *, scaled: bool = True) -> str
 
 def _held(trials: Trials) -> str:
     return f"{trials.coverage:.0%}"
-
-
-def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
-    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in [header, ["---"] * len(header), *rows])

@@ -1,7 +1,6 @@
 """Figures 1 to 7 of Brainard & Freeman (1994), and an eighth on wrong priors."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,23 +8,15 @@ from matplotlib.figure import Figure
 from greycard.spectral.losses import Loss, bayes_risk
 from greycard.spectral.product import LIMIT, product_posterior
 from greycard.studies.brainard_freeman.scenes import CONDITIONS, GRID_NM, METHODS, Trials, papers, surface_prior
-from greycard.studies.plots import BLUE, GREY, ORANGE
+from greycard.studies.publishing import BLUE, GREY, ORANGE, new_figure
 
 _NODES = 80
 _ERROR = "Mean ‖e − ê‖ / ‖e‖"
 
 
-def _figure(
-    title: str, size: tuple[float, float], rows: int = 1, columns: int = 1, **options: Any
-) -> tuple[Figure, Any]:
-    figure = Figure(figsize=size, layout="constrained")
-    figure.suptitle(title)
-    return figure, figure.subplots(rows, columns, **options)
-
-
 def weights_figure() -> Figure:
-    figure, panels = _figure(
-        "Figure 1. Weights of 462 Munsell papers, with the fitted normal densities", (11, 3.5), 1, 3
+    figure, panels = new_figure(
+        "Figure 1. Weights of 462 Munsell papers, with the fitted normal densities", (11, 3.5), "abc"
     )
     prior = surface_prior()
     for index, (axes, weights) in enumerate(zip(panels, prior.model.weights(papers()).T, strict=True)):
@@ -38,7 +29,7 @@ def weights_figure() -> Figure:
 
 def posterior_figure() -> Figure:
     title = "Figure 2. The posterior of the product example, r = 1"
-    figure, axes = _figure(title, (6.5, 5.5), subplot_kw={"projection": "3d"})
+    figure, axes = new_figure(title, (6.5, 5.5), subplot_kw={"projection": "3d"})
     points, probabilities = product_posterior(nodes=(_NODES, _NODES))
     density = probabilities.reshape(_NODES, _NODES) * (_NODES / LIMIT) ** 2
     axes.plot_surface(*points.T.reshape(2, _NODES, _NODES), density, cmap="viridis", rcount=_NODES, ccount=_NODES)
@@ -48,10 +39,12 @@ def posterior_figure() -> Figure:
 
 
 def risks_figure(losses: Mapping[str, Loss], minima: Mapping[str, np.ndarray]) -> Figure:
-    figure, panels = _figure("Figure 3. Four losses and their Bayes risks; red marks the least risk", (8.4, 13.5), 4, 2)
+    figure, panels = new_figure(
+        "Figure 3. Four losses and their Bayes risks; red marks the least risk", (8.4, 13.5), "ab;cd;ef;gh"
+    )
     points, probabilities = product_posterior(nodes=(_NODES, _NODES))
     guess = points[_NODES * (_NODES + 1) // 2]
-    for (left, right), (name, loss) in zip(panels, losses.items(), strict=True):
+    for left, right, (name, loss) in zip(panels[::2], panels[1::2], losses.items(), strict=True):
         risk = bayes_risk(points, points, probabilities, loss)
         for axes, values in ((left, loss(points - guess)), (right, risk)):
             image = axes.imshow(values.reshape(_NODES, _NODES).T, origin="lower", extent=(0, LIMIT, 0, LIMIT))
@@ -69,7 +62,7 @@ def risks_figure(losses: Mapping[str, Loss], minima: Mapping[str, np.ndarray]) -
 
 
 def prior_variance_figure(risks: Mapping[float, float]) -> Figure:
-    figure, axes = _figure("Figure 4. Prior knowledge lowers the risk", (6, 4))
+    figure, axes = new_figure("Figure 4. Prior knowledge lowers the risk", (6, 4))
     axes.plot(list(risks), list(risks.values()), "o-", color=BLUE)
     axes.set(xlabel="Prior variance of e", ylabel="Least risk, local mass loss")
     return figure
@@ -78,7 +71,7 @@ def prior_variance_figure(risks: Mapping[float, float]) -> Figure:
 def envelopes_figure(trials: Trials, *, scaled: bool) -> Figure:
     title = "Figure 5. One light, ten scenes; estimates scaled to fit" if scaled else "Figure 7. The same, unscaled"
     methods = METHODS[: 3 if scaled else 2]
-    figure, panels = _figure(title, (3.7 * len(methods), 3.8), 1, len(methods), sharey=True)
+    figure, panels = new_figure(title, (3.7 * len(methods), 3.8), "abc"[: len(methods)], sharey=True)
     truth = trials.truth.values[0]
     for axes, method in zip(panels, methods, strict=True):
         estimates = trials.estimates[method].values
@@ -95,7 +88,7 @@ def envelopes_figure(trials: Trials, *, scaled: bool) -> Figure:
 
 
 def conditions_figure(conditions: Mapping[tuple[float, float], Trials]) -> Figure:
-    figure, panels = _figure("Figure 6. Many lights, six conditions", (11, 3.8), 1, 3, sharey=True)
+    figure, panels = new_figure("Figure 6. Many lights, six conditions", (11, 3.8), "abc", sharey=True)
     third_sds, noises = (sorted(set(values)) for values in zip(*CONDITIONS, strict=True))
     guessing = np.mean([trials.error("Prior mean") for trials in conditions.values()])
     for axes, method in zip(panels, METHODS, strict=False):
@@ -113,9 +106,8 @@ def conditions_figure(conditions: Mapping[tuple[float, float], Trials]) -> Figur
 
 def wrong_priors_figure(mistakes: Mapping[str, Mapping[str, Trials]]) -> Figure:
     title = "Figure 8. Wrong priors. Above each bar: how much of the true light the 90% band holds"
-    figure, panels = _figure(title, (13, 7), 2, 3, sharey="row")
-    places = [*panels.flat]
-    for axes, (mistake, sizes) in zip(places, mistakes.items(), strict=False):
+    figure, panels = new_figure(title, (13, 7), "abc;def")
+    for axes, (mistake, sizes) in zip(panels, mistakes.items(), strict=False):
         positions = np.arange(len(sizes))
         for method, offset, colour in (("Grey world", 0.2, GREY), ("Bayes", -0.2, BLUE)):
             errors = [trials.error(method) for trials in sizes.values()]
@@ -123,8 +115,8 @@ def wrong_priors_figure(mistakes: Mapping[str, Mapping[str, Trials]]) -> Figure:
         axes.bar_label(bars, [f"{trials.coverage:.0%}" for trials in sizes.values()], fontsize=8)
         axes.set_xticks(positions, list(sizes), fontsize=9)
         axes.set_title(mistake, fontsize=10)
-    for axes in panels[:, 0]:
+    for axes in panels[::3]:
         axes.set_ylabel(_ERROR)
-    places[-1].set_axis_off()
-    places[-1].legend(*places[0].get_legend_handles_labels(), loc="center")
+    panels[-1].set_axis_off()
+    panels[-1].legend(*panels[0].get_legend_handles_labels(), loc="center")
     return figure

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from greycard.files.atomic import atomic_path, check_free
 from greycard.inference import clusters
 from greycard.inference.clusters import BRIGHTEST_SHARE, Cluster, brightest, cluster_distance, sensor_outputs
 from greycard.studies.hel_or_wandell import scene
 from greycard.studies.hel_or_wandell.figures import FIGURES
-from greycard.studies.plots import save_figure
+from greycard.studies.publishing import markdown_table, plan_study, publish
 
 TRIALS = 1000
 LIGHT_NOISE = 0.1  # The SD in each band, as a share of the light's mean.
@@ -82,11 +81,6 @@ def _with_interval(hits: np.ndarray) -> str:
     return f"{hits.mean():.1%} ± {hits.std() / np.sqrt(len(hits)):.1%}"
 
 
-def _table(title: str, header: list[str], rows: Iterable[Iterable[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join([f"{title}\n", *(f"| {' | '.join(cells)} |" for cells in lines), ""])
-
-
 def tables(trials: int = TRIALS) -> str:
     """Return our figures beside the paper's, as Markdown."""
     subsets = [
@@ -100,7 +94,7 @@ def tables(trials: int = TRIALS) -> str:
         for name, paper, surfaces, share in subsets
     ]
     header = ["Surfaces", "Paper", "Ours, equal peaks", "Ours, equal at 560 nm"]
-    parts = [_table("Figures 2 and 6: the distance d between lights A and C", header, distances)]
+    parts = [markdown_table("Figures 2 and 6: the distance d between lights A and C", header, distances)]
     rng = np.random.default_rng(0)
     for title, paper, names, portraits in (
         ("Table 1: one face, four noisy lights", ("26/40", "37/40"), scene.FOUR_LIGHTS, _one_face),
@@ -113,20 +107,12 @@ def tables(trials: int = TRIALS) -> str:
             for mode, *each in zip(MODES, *columns, strict=True)
         ]
         header = ["Mode", "Paper", "Ours, any backdrop", "Ours, the portrait's pale backdrop"]
-        parts.append(_table(f"{title} (hits in {trials} trials, with standard errors)", header, rows))
+        parts.append(markdown_table(f"{title} (hits in {trials} trials, with standard errors)", header, rows))
     return "\n".join([*parts, _SUBSTITUTES])
 
 
 def reproduce(folder: Path, *, overwrite: bool = False) -> str:
-    """Write Figures 1, 2 and 4 to 10 and the tables into `folder`, and return the tables' text."""
-    pictures, report = (
-        {folder / f"figure-{number}.png": draw for number, draw in FIGURES.items()},
-        folder / "results.md",
-    )
-    check_free(*pictures, report, overwrite=overwrite)
-    for path, draw in pictures.items():
-        save_figure(draw(), path, overwrite=overwrite)
-    text = tables()
-    with atomic_path(report, overwrite=overwrite) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    """Write figure-1.png to figure-10.png and results.md, and return the latter's text."""
+    outputs, text = plan_study(folder, len(FIGURES), overwrite), tables()
+    publish(outputs, [*(draw() for draw in FIGURES), text])
     return text

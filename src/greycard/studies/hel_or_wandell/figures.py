@@ -1,4 +1,4 @@
-"""Hel-Or and Wandell's figures, drawn again. Figure 3 is a diagram, and holds no data."""
+"""Hel-Or and Wandell's figures, drawn again."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,15 +9,10 @@ from matplotlib.figure import Figure
 
 from greycard.inference.clusters import BRIGHTEST_SHARE, Cluster, brightest, cluster_distance, sensor_outputs
 from greycard.studies.hel_or_wandell import scene
+from greycard.studies.publishing import new_figure
 
 _A_AND_C = ("A", "C")
 _CHANNEL_COLOURS = ("tab:red", "tab:green", "tab:blue")
-
-
-def _figure(title: str, rows: int, columns: int, panel: tuple[float, float] = (4.6, 4.0)) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(panel[0] * columns, panel[1] * rows + 0.4), layout="constrained")
-    figure.suptitle(title)
-    return figure, figure.subplots(rows, columns)
 
 
 def _curves(axes: Axes, curves: np.ndarray, title: str, quantity: str, names: Sequence[str] = (), **style: Any) -> None:
@@ -57,9 +52,8 @@ def _distance(points: np.ndarray) -> str:
 
 
 def one_surface() -> Figure:
-    figure = Figure(figsize=(14, 6), layout="constrained")
-    figure.suptitle("Figure 1: one surface under two lights")
-    panels = figure.subplot_mosaic("abdf\naceg")
+    figure, drawn = new_figure("Figure 1: one surface under two lights", (14, 6), "abdf;aceg")
+    panels = dict(zip("abcdefg", drawn, strict=True))
     surface = scene.measured_skin()[3]
     _curves(panels["a"], surface, "a) Surface", "Reflectance")
     for name, light, (source, signal, output) in zip(
@@ -75,24 +69,23 @@ def one_surface() -> Figure:
 
 
 def munsell_clusters() -> Figure:
-    figure = Figure(figsize=(13, 8), layout="constrained")
-    figure.suptitle("Figure 2: the Munsell surfaces under lights A and C")
-    panels = figure.subplot_mosaic("aa1\naa2\nlc3")
+    title = "Figure 2: the Munsell surfaces under lights A and C"
+    figure, (whole, *parts, lights, camera) = new_figure(title, (13, 8), "aab;aac;efd")
     points = _red_and_blue(scene.munsell(), _A_AND_C)
-    _scatter(panels["a"], points, _A_AND_C)
-    _label(panels["a"], "a) Clusters")
+    _scatter(whole, points, _A_AND_C)
+    _label(whole, "a) Clusters")
     subsets = ("Brightest 30%", BRIGHTEST_SHARE, 5.57), ("All", 1.0, 1.79), ("Darkest 30%", -BRIGHTEST_SHARE, 1.41)
-    for key, (name, share, published) in zip("123", subsets, strict=True):
-        _ellipses(panels[key], brightest(points, share), _A_AND_C)
-        _label(panels[key], f"b) {name}: {_distance(brightest(points, share))} (paper {published})")
-    _curves(panels["l"], scene.lights(*_A_AND_C), "Lights", "Relative power", _A_AND_C)
-    panels["c"].set_prop_cycle(color=_CHANNEL_COLOURS)
-    _curves(panels["c"], scene.camera(), "Kodak DCS-200", "Sensitivity", "RGB")
+    for axes, (name, share, published) in zip(parts, subsets, strict=True):
+        _ellipses(axes, brightest(points, share), _A_AND_C)
+        _label(axes, f"b) {name}: {_distance(brightest(points, share))} (paper {published})")
+    _curves(lights, scene.lights(*_A_AND_C), "Lights", "Relative power", _A_AND_C)
+    camera.set_prop_cycle(color=_CHANNEL_COLOURS)
+    _curves(camera, scene.camera(), "Kodak DCS-200", "Sensitivity", "RGB")
     return figure
 
 
 def constrained_subsets() -> Figure:
-    figure, axes = _figure("Figure 4: a known surface lies in a part of each cluster", 1, 1, (6.5, 5))
+    figure, axes = new_figure("Figure 4: a known surface lies in a part of each cluster", (6.5, 5.4))
     _scatter(axes, _red_and_blue(scene.munsell(), _A_AND_C), _A_AND_C, alpha=0.4)
     _ellipses(axes, _red_and_blue(scene.skin(), _A_AND_C), color="black")
     _label(axes, "Munsell surfaces, with an ellipse around skin")
@@ -100,7 +93,7 @@ def constrained_subsets() -> Figure:
 
 
 def skin_spectra() -> Figure:
-    figure, (left, right) = _figure("Figure 5: human skin", 1, 2)
+    figure, (left, right) = new_figure("Figure 5: human skin", (9.2, 4.4), "ab")
     _curves(left, scene.skin(), "a) Spectra that span the skin prior", "Reflectance", color="sienna", linewidth=0.5)
     for surfaces, marker, name in ((scene.munsell(), "o", "Munsell"), (scene.skin(), "+", "Skin")):
         right.plot(*_red_and_blue(surfaces, "A")[0].T, marker, markerfacecolor="none", markersize=4, label=name)
@@ -119,13 +112,13 @@ def _both_sets(panels: Sequence[Axes], letters: str, names: Sequence[str]) -> No
 
 
 def skin_distance() -> Figure:
-    figure, panels = _figure("Figure 6: the distance between lights A and C", 1, 2)
+    figure, panels = new_figure("Figure 6: the distance between lights A and C", (9.2, 4.4), "ab")
     _both_sets(panels, "ab", _A_AND_C)
     return figure
 
 
 def four_lights() -> Figure:
-    figure, (first, *others) = _figure("Figure 7: the simulation's lights and clusters", 1, 3)
+    figure, (first, *others) = new_figure("Figure 7: the simulation's lights and clusters", (13.8, 4.4), "abc")
     _curves(first, scene.lights(*scene.FOUR_LIGHTS), "a) Four lights", "Relative power", scene.FOUR_LIGHTS)
     _both_sets(others, "bc", scene.FOUR_LIGHTS)
     return figure
@@ -139,33 +132,51 @@ def _portraits(panels: Sequence[Axes], names: Sequence[str], titles: Sequence[st
 
 
 def relit_face() -> Figure:
-    figure, panels = _figure("Figure 8: a face, relit", 1, 2, (3.4, 3.4))
+    figure, panels = new_figure("Figure 8: a face, relit", (6.8, 3.8), "ab")
     _portraits(panels, ("D65", "A"), ("a) White light (D65)", "b) Light A"))
     return figure
 
 
 def faces_and_lights() -> Figure:
-    figure, panels = _figure("Figure 9: the portrait under each of eight lights", 4, 4, (2.8, 2.3))
-    _portraits(panels[::2].ravel(), scene.EIGHT_LIGHTS, scene.EIGHT_LIGHTS)
-    for axes, light in zip(panels[1::2].ravel(), scene.lights(*scene.EIGHT_LIGHTS), strict=True):
+    figure, panels = new_figure("Figure 9: the portrait under each of eight lights", (11.2, 9.6), "abcd;ijkl;efgh;mnop")
+    _portraits(panels[:8], scene.EIGHT_LIGHTS, scene.EIGHT_LIGHTS)
+    for axes, light in zip(panels[8:], scene.lights(*scene.EIGHT_LIGHTS), strict=True):
         _curves(axes, light, "", "Relative power")
     return figure
 
 
 def eight_lights() -> Figure:
-    figure, panels = _figure("Figure 10: the clusters of eight lights", 1, 2, (5.5, 5))
+    figure, panels = new_figure("Figure 10: the clusters of eight lights", (11, 5.4), "ab")
     _both_sets(panels, "ab", scene.EIGHT_LIGHTS)
     return figure
 
 
-FIGURES: dict[int, Callable[[], Figure]] = {
-    1: one_surface,
-    2: munsell_clusters,
-    4: constrained_subsets,
-    5: skin_spectra,
-    6: skin_distance,
-    7: four_lights,
-    8: relit_face,
-    9: faces_and_lights,
-    10: eight_lights,
-}
+def two_approaches() -> Figure:
+    title = "Figure 3: two approaches to illumination classification"
+    figure, (classic, by_content) = new_figure(title, (11, 5.5), "a;b")
+    portrait = scene.portrait()
+    picture = portrait.shown_under(scene.lights("D65")[0])
+    marked = np.where(portrait.face[..., None], picture, 0.7 + 0.3 * picture)
+    for axes, name, shown, paths in (
+        (classic, "a) Classic: every pixel counts alike", picture, {0.5: ("All pixels", "Clusters of\nall surfaces")}),
+        (
+            by_content,
+            "b) By content: a known object's pixels meet its own clusters, and count more",
+            marked,
+            {0.78: ("Skin pixels", "Clusters\nof skin"), 0.22: ("Other pixels", "Clusters of\nall surfaces")},
+        ),
+    ):
+        axes.imshow(shown, extent=(0, 1, 0, 1))
+        axes.set(title=name, xlim=(0, 4.6), ylim=(0, 1))
+        axes.set_axis_off()
+        for height, (pixels, clusters) in paths.items():
+            steps = [(1, 0.5), (1.7, height), (2.9, height), (4.1, 0.5)]
+            for words, start, end in zip((pixels, clusters, "The nearest\nlight"), steps, steps[1:], strict=False):
+                axes.text(*end, words, ha="center", va="center", bbox={"boxstyle": "round,pad=0.5", "color": "0.88"})
+                arrow = {"arrowstyle": "->", "shrinkA": 4 if start is steps[0] else 44, "shrinkB": 44}
+                axes.annotate("", end, start, arrowprops=arrow)
+    return figure
+
+
+FIGURES: list[Callable[[], Figure]] = [one_surface, munsell_clusters, two_approaches, constrained_subsets, skin_spectra]
+FIGURES += [skin_distance, four_lights, relit_face, faces_and_lights, eight_lights]
