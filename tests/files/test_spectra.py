@@ -108,6 +108,7 @@ def test_three_components_hold_most_of_the_munsell_papers(rng):
         "a,b,wavelength\n0.5,1,400\n1.5,2,410\n2.5,3,420\n",
         "400nm,0.5,1\n410nm,1.5,2\n420nm,2.5,3\n",
         "name,400,410,420\na,0.5,1.5,2.5\nb,1,2,3\n",
+        "<b>name</b>,4.00E+02,410,420\na,0.5,1.5,2.5\nb,1,2,3\n",
         "400,410,420\n0.5,1.5,2.5\n1,2,3\n",
         "id,nm400,nm410,nm420\n7,0.5,1.5,2.5\n8,1,2,3\n",
         'SPECT\nSPECTRAL_NORM "2"\nBEGIN_DATA_FORMAT\nID SPEC_400 SPEC_410 SPEC_420\nEND_DATA_FORMAT\n'
@@ -142,6 +143,13 @@ def test_meter_files_agree_with_colour_science(shared, name, reader):
     expected, spectra = reader(str(path)).read(), read_spectra(path)
     assert_array_equal(spectra.wavelengths_nm, expected.wavelengths)
     assert_allclose(spectra.values[0], expected.values)
+
+
+@pytest.mark.parametrize("header", ["name,,410,420", "name,400,41o,420", "name,400,410,#REF!"])
+def test_a_band_whose_wavelength_is_lost_is_not_dropped(tmp_path, header):
+    (tmp_path / "spectra").write_text(f"{header},430\na,1,2,3,4\nb,5,6,7,8\nc,1,3,5,7\n")
+    with pytest.raises(FileError, match="wavelength"):
+        read_spectra(tmp_path / "spectra")
 
 
 def test_argyll_field_names_win_over_stale_keywords(shared):

@@ -74,7 +74,7 @@ class Camera(Space):
                 matrix, sensitivities = read_sensitivities(path)
                 return cls(matrix, name=Path(path).stem, sensitivities=sensitivities)
             fields = json.loads(content)
-            if fields["version"] != PROFILE_VERSION:
+            if float(fields["version"]) != PROFILE_VERSION:
                 raise FileError(path, f"profile version {fields['version']} needs a newer greycard")
             return cls(fields["camera_from_xyz"], **{key: fields[key] for key in _STORED})
         except FileError:

@@ -11,7 +11,8 @@ from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import Space
 from greycard.errors import FileError
 from greycard.files.camera import Camera
-from greycard.files.tables.reading import Sheet, read_table
+from greycard.files.tables.channels import RGB
+from greycard.files.tables.reading import read_table
 
 _NAME_HEADERS = ("file", "filename", "file name", "image", "name", "path", "image name", "id")
 
@@ -52,7 +53,7 @@ def read_ground_truth(path: Path, files: Iterable[Path]) -> dict[Path, np.ndarra
     A name may differ in letter case, and may leave out its folders and its suffix.
     """
     table = read_table(path)
-    name_column, channels = _columns(table)
+    name_column = table.column(*_NAME_HEADERS) or 0
     known = defaultdict(list)
     for file in files:
         parts = [part.casefold() for part in file.absolute().parts]
@@ -60,7 +61,7 @@ def read_ground_truth(path: Path, files: Iterable[Path]) -> dict[Path, np.ndarra
             known[tuple(parts[start:])].append(file)
             known[(*parts[start:-1], file.stem.casefold())].append(file)
     lights = {}
-    for row, line, light in zip(table.rows, table.lines, table.numbers(channels), strict=True):
+    for row, line, light in zip(table.rows, table.lines, table.numbers(table.channels(RGB, name_column)), strict=True):
         name = row[name_column]
         matches = known.get(Path(name.replace("\\", "/").casefold()).parts, [])
         if len(matches) != 1:
@@ -70,17 +71,4 @@ def read_ground_truth(path: Path, files: Iterable[Path]) -> dict[Path, np.ndarra
         if not (light > 0).all():
             raise FileError(path, f"line {line}: a light must be three positive numbers")
         lights[matches[0]] = light
-    if not lights:
-        raise FileError(path, "has no rows")
     return lights
-
-
-def _columns(table: Sheet) -> tuple[int, list[int]]:
-    name = table.column(*_NAME_HEADERS) or 0
-    named = [table.column(word[0], word, f"mean_{word[0]}", f"gt_{word[0]}") for word in ("red", "green", "blue")]
-    channels = [column for column in named if column is not None]
-    if len(channels) != 3:
-        channels = [column for column in table.numeric_columns() if column != name]
-    if len(channels) != 3:
-        raise FileError(table.path, "needs a column of file names, and the light in columns named r, g and b")
-    return name, channels

@@ -6,39 +6,33 @@ from pathlib import Path
 
 import numpy as np
 
-from greycard.errors import FileError, GreycardError
+from greycard.errors import GreycardError
 from greycard.files.atomic import atomic_path
+from greycard.files.blame import blamed
+from greycard.files.spectra import read_spectra
+from greycard.files.tables.reading import read_text
 from greycard.spectral.objects import ARRAYS, WAVELENGTHS_NM, ObjectPrior
 
 PRIOR_FORMAT = "greycard-object"
 PRIOR_VERSION = 1
 
-_HEAD_BYTES = 4096
 _LARGEST_LOG = 50
 
 
 def read_prior(path: str | PathLike[str]) -> ObjectPrior:
     """Read what `write_prior` stored, or fit a prior to any file of reflectances."""
-    try:
-        with open(path, "rb") as file:
-            stored = PRIOR_FORMAT.encode() in file.read(_HEAD_BYTES)
-        if stored:
-            return _from_fields(json.loads(Path(path).read_bytes()))
-        from greycard.files.spectra import read_spectra
-
-        return ObjectPrior.fit(read_spectra(path), Path(path).stem)
-    except FileError:
-        raise
-    except OSError as error:
-        raise FileError(path, error.strerror or str(error)) from error
-    except KeyError as error:
-        raise FileError(path, f"the object prior lacks {error}") from error
-    except (ValueError, TypeError) as error:
-        raise FileError(path, f"not a usable object prior: {error}") from error
+    text = read_text(path)
+    with blamed(path, "is not a usable object prior"):
+        if PRIOR_FORMAT not in text:
+            return ObjectPrior.fit(read_spectra(path), Path(path).stem)
+        try:
+            return _from_fields(json.loads(text))
+        except (KeyError, TypeError) as error:
+            raise GreycardError(f"the object prior lacks a field, or has a wrong one: {error}") from error
 
 
 def _from_fields(fields: dict) -> ObjectPrior:
-    if fields["version"] != PRIOR_VERSION:
+    if float(fields["version"]) != PRIOR_VERSION:
         raise GreycardError(f"version {fields['version']} needs a newer greycard")
     shares, means, axes = (np.array(fields[key], dtype=np.float64) for key in ARRAYS)
     if axes.ndim != 3 or not axes.size or not means.shape == axes.shape[::2] == (*shares.shape, len(WAVELENGTHS_NM)):

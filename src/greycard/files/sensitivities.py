@@ -1,12 +1,15 @@
 """A camera's measured spectral sensitivities, and the matrix that they imply."""
 
+from dataclasses import replace
 from os import PathLike
 
 import numpy as np
 
 from greycard.colorimetry.spaces import D65_XYZ
-from greycard.errors import FileError, GreycardError
+from greycard.errors import GreycardError
+from greycard.files.blame import blamed
 from greycard.files.spectra import read_spectra
+from greycard.files.tables.channels import RGB, channel_order, usual_names
 from greycard.spectral import builtin
 from greycard.spectral.rendering import render
 from greycard.spectral.spectra import Spectra
@@ -14,20 +17,20 @@ from greycard.spectral.spectra import Spectra
 
 def read_sensitivities(path: str | PathLike[str]) -> tuple[np.ndarray, np.ndarray]:
     """Return `camera_from_xyz`, and the (bands, 4) wavelengths in nm with R, G and B."""
-    spectra = read_spectra(path)
-    try:
-        camera = as_rgb(spectra)
+    with blamed(path):
+        camera = as_rgb(read_spectra(path))
         return camera_from_xyz(camera), np.column_stack([camera.wavelengths_nm, camera.values.T])
-    except GreycardError as error:
-        raise FileError(path, str(error)) from error
 
 
 def as_rgb(sensor: Spectra) -> Spectra:
-    """Return three channels in the order R, G, B, if their names give one."""
+    """Return three channels in the order R, G, B. Without such names, they must be in that order already."""
     if len(sensor.curves) != 3:
         raise GreycardError(f"a camera needs 3 channels, R, G and B, not {len(sensor.curves)}")
-    initials = [name[:1].lower() for name in sensor.names]
-    return sensor[[initials.index(letter) for letter in "rgb"]] if set(initials) == set("rgb") else sensor
+    ordered = sensor[channel_order(sensor.names or [""] * 3, RGB)]
+    red_nm, _, blue_nm = ordered.wavelengths_nm[ordered.curves.argmax(axis=1)]
+    if usual_names(sensor.names) != RGB and red_nm < blue_nm:
+        raise GreycardError("the first channel is bluer than the last: name the columns R, G and B")
+    return replace(ordered, names=RGB)
 
 
 def camera_from_xyz(camera: Spectra) -> np.ndarray:

@@ -15,7 +15,8 @@ from greycard.spectral.spectra import Spectra
 
 _PLAUSIBLE_NM = (100, 3000)
 _METER_LABEL = re.compile(r"(?:spectral data\s*)?(\d{3,4})\s*\[?nm\]?", re.IGNORECASE)
-_BAND_NAME = re.compile(r"(?:[a-z_ ]*)(\d{3,4}(?:[.,]\d+)?)\s*(?:nm)?", re.IGNORECASE)
+_BAND_NAME = re.compile(r"(?:[a-z_ ]*)(\d{3,4}(?:[.,]\d+)?|\d(?:[.,]\d+)?e\+?0?[23])\s*(?:nm)?", re.IGNORECASE)
+_LOST_NAME = re.compile(r"|n/?a|nan|-|#.+[!?]", re.IGNORECASE)
 _WAVELENGTH_NAME = re.compile(r"wave|lambda|λ|^wl|\bnm\b", re.IGNORECASE)
 
 
@@ -25,7 +26,7 @@ def read_spectra(path: str | PathLike[str]) -> Spectra:
     try:
         if text.startswith("{"):
             return _from_rawtoaces(text)
-        if text.startswith("<"):
+        if text.startswith("<") and ("SpectralData" in text or text.startswith("<?xml")):
             return _from_tm27(text, Path(path).stem)
         if "BEGIN_DATA_FORMAT" in text:
             return _from_cgats(text, Path(path).stem)
@@ -82,7 +83,7 @@ def _from_meter(cells: Sheet) -> Spectra | None:
     """Read rows labelled as "380nm" or "Spectral Data 380[nm]". Of several blocks, the finest is taken."""
     blocks: list[dict[float, int]] = []
     for index, row in enumerate(cells.rows):
-        if len(row) <= 2 and (match := _METER_LABEL.fullmatch(row[0])):
+        if not any(map(is_number, row[2:])) and (match := _METER_LABEL.fullmatch(row[0])):
             if not blocks or float(match[1]) in blocks[-1]:
                 blocks.append({})
             blocks[-1][float(match[1])] = index
@@ -113,6 +114,9 @@ def _from_table(table: Sheet) -> Spectra:
     bands = {column: float(match[1].replace(",", ".")) for column, match in matches.items() if match}
     if not table.rows or not _are_wavelengths(np.array(list(bands.values())), ordered=True):
         raise ValueError("no column or row holds wavelengths in nm, such as 400, 410, 420")
+    for column in sorted(set(numeric) - {0, *bands}):
+        if min(bands) < column < max(bands) or _LOST_NAME.fullmatch(table.header[column]):
+            raise ValueError(f"column {column + 1} is headed {table.header[column]!r}, which is no wavelength")
     return Spectra(
         list(bands.values()), table.numbers(bands), () if 0 in bands else tuple(row[0] for row in table.rows)
     )

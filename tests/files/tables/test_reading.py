@@ -123,5 +123,5 @@ def test_responses_are_found_by_name_or_order(saved, content, names):
 
 @pytest.mark.parametrize("content", ["patch,R,G\n1,5,6\n2,8,9\n", "4,5,6,7\n3,8,9,10\n"])
 def test_a_wrong_number_of_channels_is_named(saved, content):
-    with pytest.raises(FileError, match="but the sensor has 3 channels"):
+    with pytest.raises(FileError, match="the 3 channels R, G, B"):
         read_responses(saved(content), 3, ("R", "G", "B"))

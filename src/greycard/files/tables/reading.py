@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -15,6 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from greycard.errors import FileError
+from greycard.files.blame import blamed
+from greycard.files.tables.channels import channel_order
 
 LARGEST_FILE_MB = 256
 
@@ -29,6 +31,7 @@ _GROUPED = {
 }
 _EITHER_MARK = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_LABEL = re.compile(r"#|no\.?|nr\.?|index|name|(sample|patch)?[\s_-]*(id|no\.?|number)?", re.IGNORECASE)
 _UNIT = re.compile(r"|[(\[].*[)\]]|nm|%|-|a\.?u\.?", re.IGNORECASE)
 
 
@@ -67,6 +70,17 @@ class Sheet:
     def numbers_rows(self, column: int) -> bool:
         """Whether a column of numbers only counts the rows, from 0 or from 1."""
         return set(self.numbers([column])[:, 0] - np.arange(len(self.rows))) in ({0}, {1})
+
+    def channels(self, wanted: Sequence[str], besides: int | None = None) -> list[int]:
+        """Return the column of each wanted channel, among the columns of numbers that do not label the rows."""
+        names = self.header or [""] * len(self.rows[0])
+        columns = [column for column in self.numeric_columns() if column != besides]
+        if self.header:
+            columns = [column for column in columns if not _LABEL.fullmatch(names[column])]
+        elif len(columns) > len(wanted) and self.numbers_rows(columns[0]):
+            columns = columns[1:]
+        with blamed(self.path):
+            return [columns[position] for position in channel_order([names[column] for column in columns], wanted)]
 
     def select(self, rows: Iterable[int]) -> "Sheet":
         """Return the table with only these rows."""
@@ -118,12 +132,10 @@ def as_text(cell: str) -> str:
 
 def read_text(path: str | PathLike[str]) -> str:
     """Return the content of a UTF-8 file of bounded size."""
-    try:
+    with blamed(path):
         if Path(path).stat().st_size > LARGEST_FILE_MB * 1e6:
             raise FileError(path, f"is larger than the limit of {LARGEST_FILE_MB} MB for a table")
         text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise FileError(path, error.strerror or str(error)) from error
     if "\0" in text:
         raise FileError(path, "is not UTF-8 text; save it as CSV UTF-8")
     return text
