@@ -1,21 +1,24 @@
 """Spectral recovery: error and coverage on drawn and on measured spectra, and speed against a plain loop."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from greycard.files.tables.sensitivities import camera_from_xyz
 
 from benchmarks.harness import data_folder, interleaved_seconds, print_table
-from greycard import Spectra, recover
+from greycard import Camera, Spectra, recover
 from greycard.files.spectra import read_spectra
 from greycard.spectral import builtin, rivals
 from greycard.spectral.marginal import log_posterior
-from greycard.spectral.models import GaussianPrior, LinearModel
+from greycard.spectral.models import GaussianPrior
+from greycard.spectral.quality import rendering_indices, temperatures
 from greycard.spectral.rendering import render, sensor_matrix
 from greycard.studies.brainard_freeman.scenes import GRID_NM, cones, light_prior, surface_prior
+from training.lights import CHART, NOISE, PAPERS, blends, grey_world_error, held, seen, split
 
-NOISE = 0.02
-PAPERS = builtin.surfaces("munsell")
+CAMERA = "spectra/sensors/rta_Canon_EOS_5D_Mark_II.csv"
 
 
 def equation_23(
@@ -42,81 +45,105 @@ def equation_23(
     )
 
 
-def held(low: Spectra, truth: np.ndarray, high: Spectra) -> float:
-    return float(np.mean((low.values <= truth) & (truth <= high.values)))
-
-
 def trial(
-    name: str, truths: Spectra, surfaces: object, scenes: int, *, sensor: Spectra, patches: int = 8, **options
+    name: str,
+    truths: Spectra,
+    surfaces: Spectra | None,
+    scenes: int,
+    *,
+    sensor: Spectra,
+    patches: int = 8,
+    gain_error: float = 0.0,
+    falloff: float = 0.0,
+    told: Spectra | Camera | None = None,
+    **options,
 ) -> list:
-    """Show `scenes` random lights random surfaces, or a chart if `surfaces` is None, at an unknown intensity."""
-    rng, rows, chart = np.random.default_rng(0), [], builtin.surfaces("colorchecker")
-    daylight_model = LinearModel(builtin.daylight_basis().resample(PAPERS.wavelengths_nm))
+    """Show `scenes` random lights random surfaces, or a chart if `surfaces` is None, at an unknown intensity.
+
+    Each channel's gain is `gain_error` too high or too low. The light falls by `falloff` along the chart, in any
+    direction. `recover` is `told` of other curves than those of `sensor`.
+    """
+    rng, rows, places = np.random.default_rng(0), [], builtin.COLORCHECKER_PLACES
     for _ in range(scenes):
         light = truths[rng.integers(len(truths.curves))]
-        if isinstance(surfaces, GaussianPrior):
-            scene = surfaces.sample(patches, rng, highest=1)
-        else:
-            scene = surfaces[rng.integers(len(surfaces.curves), size=patches)] if surfaces else chart
-        responses = render(light, scene, sensor) * rng.lognormal(0, 3)
-        responses = rng.normal(responses, NOISE * responses.mean(axis=0))
-        known = {"chart": None if surfaces else chart, "wavelengths_nm": PAPERS.wavelengths_nm}
-        found = recover(responses, sensor=sensor, **known, **options)
-        grey = rivals.grey_world(
-            responses, sensor=sensor, lights=daylight_model, mean_surface=PAPERS if surfaces else chart
-        )
-        truth = light.resample(found.wavelengths_nm).values
+        scene = surfaces[rng.integers(len(surfaces.curves), size=patches)] if surfaces else CHART
+        responses = seen(light, scene, sensor, rng) * (1 + gain_error * rng.choice([-1, 1], len(sensor.curves)))
+        if falloff:
+            along = places @ rng.standard_normal(2)
+            responses *= 1 - falloff * (along - along.min())[:, None] / np.ptp(along)
+        known = {"chart": None if surfaces else CHART, "wavelengths_nm": PAPERS.wavelengths_nm}
+        found = recover(responses, sensor=told or sensor, **known, **options)
+        reflectances = scene.resample(found.wavelengths_nm).values
         rows.append(
             [
                 rivals.relative_error(found.illuminant, light),
-                rivals.relative_error(grey, light),
-                held(found.illuminant_low, truth / truth.mean(), found.illuminant_high),
-                held(found.surfaces_low, scene.resample(found.wavelengths_nm).values, found.surfaces_high),
-                light.names[0] == next(iter(found.families)) if light.names else 0,
+                grey_world_error(responses, light, PAPERS if surfaces else CHART, sensor),
+                held(found, light),
+                np.mean((found.surfaces_low.values <= reflectances) & (reflectances <= found.surfaces_high.values)),
+                light.names == (next(iter(found.families)),),
             ]
         )
-    bayes, grey_error, of_light, of_surfaces, right = np.mean(rows, axis=0)
-    family = f"{right:.0%}" if set(truths.names) <= set(builtin.FAMILIES) and len(found.families) > 1 else ""
-    errors = [f"{bayes:.3f}", f"{grey_error:.3f}", f"{bayes / grey_error:.2f}"]
+    bayes, grey, of_light, of_surfaces, right = np.mean(rows, axis=0)
+    family = f"{right:.0%}" if set(truths.names) <= set(found.families) and len(found.families) > 1 else ""
+    errors = [f"{bayes:.3f}", f"{grey:.3f}", f"{bayes / grey:.2f}"]
     return [name, scenes, *errors, f"{of_light:.0%}", f"{of_surfaces:.0%}" if surfaces else "", family]
 
 
-def accuracy(data: Path) -> Iterator[list]:
-    rng, folder, eye = np.random.default_rng(1), data / "spectra", {"sensor": cones()}
-    drawn_surfaces = GaussianPrior.fit(PAPERS, 12)
-    for lights in ("daylight", "any"):
-        drawn = recover([1, 1, 1], lights=lights, **eye).samples.target.prior.sample(2000, rng)
-        yield trial(f"Drawn from the priors, `{lights}`", drawn, drawn_surfaces, 400, lights=lights, **eye)
-
-    measured = read_spectra(folder / "illuminants" / "stanford_daylight_1076.csv")
-    days = Spectra(measured.wavelengths_nm, measured.values, ("daylight",) * len(measured.values))
-    camera = {"sensor": read_spectra(folder / "sensors" / "npl_Nikon_D5100.csv")}
-    objects = read_spectra(folder / "surfaces" / "tm30_ces_99.csv")
-    yield trial("Daylights, 8 papers, `daylight`", days, PAPERS, 500, lights="daylight", **eye)
-    yield trial("The same, Nikon D5100", days, PAPERS, 300, lights="daylight", **camera)
-    yield trial("Daylights, 8 TM-30 objects, `daylight`", days, objects, 300, lights="daylight", **eye)
-    yield trial("Daylights, 200 papers, `daylight`", days, PAPERS, 100, patches=200, lights="daylight", **eye)
-    yield trial("Daylights, 8 papers, `any`", days, PAPERS, 200, **eye)
-
-    # The prior sees every other built-in lamp, and the scenes use the rest, as many of each family.
-    half = {name: builtin.family(name)[::2] for name in builtin.FAMILIES}
-    rest = [np.resize(builtin.family(name).values[1::2], (200, 81)) for name in builtin.FAMILIES[1:]]
-    lamps = Spectra(half["led"].wavelengths_nm, np.vstack(rest), tuple(np.repeat(builtin.FAMILIES[1:], 200)))
-    nine = Spectra(GRID_NM, np.exp(-0.5 * ((GRID_NM - np.linspace(420, 680, 9)[:, None]) / 15) ** 2))
-    yield trial("Held-out lamps, 8 papers, Nikon D5100", lamps, PAPERS, 300, lights=half, **camera)
-    yield trial("Held-out lamps, known chart, Nikon D5100", lamps, None, 200, lights=half, **camera)
-    yield trial("Held-out lamps, 8 papers, nine channels", lamps, PAPERS, 60, lights=half, sensor=nine)
+def measured(data: Path) -> tuple[Spectra, Spectra, Spectra, dict]:
+    """Return measured daylights, held-out lamps, four metered lamps, and the options that hold those lamps out."""
+    days = read_spectra(data / "spectra" / "illuminants" / "stanford_daylight_1076.csv").resample(PAPERS.wavelengths_nm)
     files = ("sekonic_3262K.csv", "uprtek_cv600.xls", "fluorescent.spdx", "argyll_gti_viewer.sp")
-    curves = [
-        read_spectra(data / "files" / "spectra" / name).resample(PAPERS.wavelengths_nm).values[0] for name in files
-    ]
-    yield trial(
-        "Four metered lamps, known chart, Nikon D5100",
-        Spectra(PAPERS.wavelengths_nm, curves, files),
-        None,
-        40,
-        **camera,
+    metered = Spectra.from_colour(
+        [read_spectra(data / "files" / "spectra" / name).resample(PAPERS.wavelengths_nm) for name in files]
     )
+    held_out, lamps = split(0)
+    return replace(days, names=("daylight",) * len(days.values)), lamps, metered, held_out
+
+
+def accuracy(data: Path) -> Iterator[list]:
+    days, lamps, metered, held_out = measured(data)
+    canon = read_spectra(data / CAMERA)
+    eye, camera = {"sensor": cones()}, {"sensor": canon}
+    for name, sensor in (("cones", eye), ("camera", camera)):
+        yield trial(f"Daylights, 8 papers, {name}", days, PAPERS, 150, **sensor)
+        yield trial(f"Held-out lamps, 8 papers, {name}", lamps, PAPERS, 200, **sensor, **held_out)
+    objects = read_spectra(data / "spectra" / "surfaces" / "tm30_ces_99.csv")
+    yield trial("Daylights, 8 TM-30 objects", days, objects, 100, **camera)
+    yield trial("Daylights, 8 papers, `daylight`", days, PAPERS, 150, lights="daylight", **camera)
+    yield trial("Daylights, 200 papers, `daylight`", days, PAPERS, 50, patches=200, lights="daylight", **camera)
+    yield trial("Daylights, 200 papers, gains 5% off", days, PAPERS, 50, patches=200, gain_error=0.05, **camera)
+    nine = Spectra(GRID_NM, np.exp(-0.5 * ((GRID_NM - np.linspace(420, 680, 9)[:, None]) / 15) ** 2))
+    yield trial("Held-out lamps, 8 papers, nine channels", lamps, PAPERS, 30, sensor=nine, **held_out)
+    yield from charts(days, lamps, metered, held_out, canon)
+
+
+def charts(days: Spectra, lamps: Spectra, metered: Spectra, held_out: dict, canon: Spectra) -> Iterator[list]:
+    camera = {"sensor": canon, **held_out}
+    own_peaks = replace(canon, values=canon.values / canon.values.max(axis=1, keepdims=True))
+    mixed = blends(days, lamps, np.random.default_rng(0))
+    yield trial("Chart, daylights", days, None, 60, sensor=canon)
+    yield trial("Chart, held-out lamps", lamps, None, 100, **camera)
+    yield trial("Chart, daylight plus a held-out lamp", mixed, None, 100, **camera)
+    yield trial("Chart, four metered lamps", metered, None, 40, sensor=canon)
+    yield trial("Chart, held-out lamps, gains 5% off", lamps, None, 100, gain_error=0.05, **camera)
+    yield trial("Chart, daylights, gains 5% off", days, None, 60, gain_error=0.05, sensor=canon)
+    yield trial("Chart, held-out lamps, 25% falloff", lamps, None, 100, falloff=0.25, **camera)
+    matrix = Camera(camera_from_xyz(canon))
+    yield trial("Chart, curves of peak 1, with the matrix", lamps, None, 100, told=own_peaks, camera=matrix, **camera)
+    yield trial("Chart, curves of peak 1, no matrix", lamps, None, 100, told=own_peaks, **camera)
+
+
+def metrics(data: Path, scenes: int = 30) -> Iterator[list]:
+    """How far each metric is from the true lamp's, and how often its 90% interval holds that, given a chart."""
+    _, lamps, _, held_out = measured(data)
+    canon, rng = read_spectra(data / CAMERA), np.random.default_rng(0)
+    lamps = lamps[rng.integers(len(lamps.curves), size=scenes)]
+    found = [recover(seen(lamps[at], CHART, canon, rng), sensor=canon, chart=CHART, **held_out) for at in range(scenes)]
+    truths = [*temperatures(lamps), *rendering_indices(lamps)]
+    for name, truth in zip(("cct_kelvin", "duv", "cri", "rf", "rg"), truths, strict=True):
+        value, low, high = np.transpose([getattr(each, name) for each in found])
+        inside = np.mean((low <= truth) & (truth <= high))
+        yield [name, f"{np.median(np.abs(value - truth)):.3g}", f"{np.median(high - low):.3g}", f"{inside:.0%}"]
 
 
 def speed(patches: int) -> list:
@@ -134,7 +161,7 @@ def speed(patches: int) -> list:
         )
 
         def ours(responses: np.ndarray = responses) -> tuple[Spectra, float]:
-            found = recover(responses, noise=noise_sd / typical, absolute=True, **model)
+            found = recover(responses, noise=noise_sd / typical, absolute=True, loss="quadratic", **model)
             return found.illuminant, found.sampling_error
 
         def loop(responses: np.ndarray = responses) -> list[float]:
@@ -167,7 +194,8 @@ def sizes() -> Iterator[list]:
 
 def main() -> None:
     header = ["Scenes", "Count", "Error", "Grey world", "Ratio", "Light in band", "Surfaces in band", "Family right"]
-    print_table(header, accuracy(data_folder(__doc__)))
+    print_table(header, accuracy(data := data_folder(__doc__)))
+    print_table(["Metric", "Median error", "Median width", "In the interval"], metrics(data))
     header = ["Patches", "recover, ms", "Loop, same 2,048 samples, ms", "Gain", "Samples for equal error", "Gain then"]
     print_table(header, map(speed, (8, 100)))
     print_table(["Patches", "Light, `daylight`, ms", "Light, `any`, ms", "With surfaces, ms"], sizes())

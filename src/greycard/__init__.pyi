@@ -20,9 +20,9 @@ from .workflows.sequence import Tracker as Tracker
 from .workflows.sequence import estimate_sequence as estimate_sequence
 from .workflows.shoot import estimate_shoot as estimate_shoot
 from .workflows.sidecar import write_sidecars as write_sidecars
-from .workflows.spectrum.recover import Recovery as Recovery
 from .workflows.spectrum.recover import recover as recover
 from .workflows.spectrum.recover_photo import recover_photo as recover_photo
+from .workflows.spectrum.recovery import Recovery as Recovery
 from .workflows.stacks import Balancer as Balancer
 from .workflows.stacks import balance_batch as balance_batch
 from .workflows.stacks import estimate_batch as estimate_batch

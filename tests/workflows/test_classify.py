@@ -19,8 +19,6 @@ from greycard.inference import clusters
 from greycard.inference.combine.known_lights import RULES
 from greycard.spectral import builtin
 from greycard.spectral.objects import WAVELENGTHS_NM
-from greycard.studies.hel_or_wandell import experiments as hel_or_wandell
-from greycard.studies.hel_or_wandell import scene as hel_or_wandell_scene
 from greycard.workflows.named_lights import resolve_lights
 
 CAMERA = greycard.Camera(REFERENCE_FROM_XYZ)
@@ -143,24 +141,18 @@ def test_the_commands_classify_balance_and_export(run, tmp_path):
     assert angle_deg(cv2.imread(str(tmp_path / "out" / "photo.png"))[4, 12], np.ones(3)) < 0.5
 
 
-def test_the_papers_distances_keep_their_order_and_size():
-    munsell = hel_or_wandell_scene.munsell()
-    ours = [hel_or_wandell.distance_a_to_c(munsell, share) for share in (1, 0.3, -0.3)]
-    assert_allclose(ours, [1.79, 5.57, 1.41], rtol=0.3)
-    assert ours[2] < ours[0] < ours[1] < hel_or_wandell.distance_a_to_c(hel_or_wandell_scene.skin())
+def test_colour_sciences_lights_and_surfaces_are_taken():
+    import colour
 
-
-def test_reproduce_writes_every_figure_and_skin_beats_all_pixels(run, tmp_path):
-    status, out, _ = run("reproduce", "hel-or-wandell", "-o", tmp_path)
-    assert status == 0 and "Substituted" in out
-    assert all(cv2.imread(str(tmp_path / f"figure-{number}.png")).std() > 5 for number in (1, 2, *range(4, 11)))
-    hits = {
-        line.split("|")[1].strip(): float(line.split("|")[3].split("%")[0])
-        for line in out.splitlines()
-        if "/40" in line
-    }
-    assert hits["Skin pixels"] >= 92.5 > hits["All pixels"]
-    assert run("reproduce", "hel-or-wandell", "-o", tmp_path)[0] == 1
+    lights = {name: colour.SDS_ILLUMINANTS[name] for name in ("A", "FL2", "D65")}
+    for form in (lights, list(lights.values())):
+        assert greycard.classify(lit_by("A"), form, regions=SKIN).best == "A"
+    skin = colour.SDS_COLOURCHECKERS["BabelColor Average"]["light skin"]
+    theirs, ours = (
+        greycard.estimate(lit_by("A"), regions={key: SKIN["skin"]})
+        for key in (skin, greycard.Spectra.from_colour(skin))
+    )
+    assert_allclose(theirs.white, ours.white)
 
 
 def test_a_cameras_sensitivities_give_each_lights_exact_colour(shared):

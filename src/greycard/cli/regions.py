@@ -15,7 +15,8 @@ Regions = Annotated[
         "--region",
         metavar="KIND=WHERE",
         help="Mark a known object; may be repeated. KIND is grey, skin, foliage, sky, fields, city or a file of "
-        "reflectances. WHERE is a box X,Y,WIDTH,HEIGHT in pixels, a mask image, or all.",
+        "reflectances. WHERE is a box X,Y,WIDTH,HEIGHT in pixels, a mask image, or all. "
+        "For a ColorChecker, chart=auto, or its corners as chart=X1,Y1,...,X4,Y4.",
     ),
 ]
 Faces = Annotated[
@@ -36,7 +37,7 @@ def parse_regions(values: Iterable[str] | None) -> dict[Any, Any]:
         kind, _, where = (part.strip() for part in value.partition("="))
         if not kind or not where:
             raise GreycardError(f"--region takes KIND=WHERE, such as grey=120,80,40,40 or sky=mask.png, not {value!r}")
-        places.setdefault(kind, []).append(_place(where))
+        places.setdefault(kind, []).append(where if kind.lower() == "chart" else _place(where))
     if not places:
         return {}
     from greycard.workflows.regions import read_regions

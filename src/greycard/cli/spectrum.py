@@ -13,7 +13,7 @@ from greycard.errors import GreycardError
 from greycard.files.text import printable
 
 if TYPE_CHECKING:
-    from greycard.workflows.spectrum.recover import Recovery
+    from greycard.workflows.spectrum.recovery import Recovery
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xls", ".xlsx", "")
 
@@ -31,7 +31,13 @@ def command(
     ] = None,
     lights: Annotated[
         list[str] | None,
-        _option("LIST", "What the light may be: daylight, incandescent, fluorescent, led, or files.  [default: any]"),
+        _option(
+            "LIST",
+            "What the light may be: daylight, incandescent, fluorescent, led, mixed, or files.  [default: any]",
+        ),
+    ] = None,
+    weights: Annotated[
+        list[str] | None, _option("FAMILY=ODDS", "How likely a family is beforehand; may be repeated.", "--weight")
     ] = None,
     surfaces: Annotated[str, _option("NAME|FILE", "What the surfaces may be: munsell, vrhel or a file.")] = "munsell",
     chart: Annotated[
@@ -42,8 +48,11 @@ def command(
         _option("NAME=WHERE", "A part of a photo to measure: X,Y,WIDTH,HEIGHT or a mask; may be repeated.", "--patch"),
     ] = None,
     grid: Annotated[str | None, _option("6x4", "Cut each --patch box into so many columns and rows.")] = None,
-    noise: Annotated[float, _option("SHARE", "The noise, as a share of the mean response.")] = 0.02,
-    loss: Annotated[str, _option("NAME", "quadratic, delta, local-mass or asymmetric.")] = "quadratic",
+    noise: Annotated[
+        float | None, _option("SHARE", "The noise, as a share of the mean response.  [default: 0.02]")
+    ] = None,
+    gain_sd: Annotated[float | None, _option("SHARE", "The doubt in each channel's gain.  [default: 0.04]")] = None,
+    loss: Annotated[str, _option("NAME", "local-mass, quadratic, delta or asymmetric.")] = "local-mass",
     credible: Annotated[float, _option("SHARE", "The share of the posterior within each band.")] = 0.9,
     overwrite: Overwrite = False,
     *,
@@ -52,55 +61,56 @@ def command(
     """Recover the light's spectrum and the reflectances of patches.
 
     Three channels do not determine a spectrum, so each curve comes with a credible band. Writes
-    light.csv, light.png, families.csv and surfaces.csv.
+    light.csv, light.png, families.csv, metrics.csv, and surfaces.csv or chart.png.
 
     \b
     Examples:
       greycard spectrum responses.csv --sensor camera.json -o lamp/
+      greycard spectrum photo.dng --region chart=auto -o lamp/
       greycard spectrum photo.dng --patch wall=120,80,40,40 -o lamp/
     """
-    from greycard.studies.spectrum_report import write_report
+    from greycard.studies.spectrum_report import metric_lines, write_report
+    from greycard.workflows.spectrum.recover_photo import recover_photo
 
     families = [part.strip() for each in lights or ["any"] for part in _split(each) if part.strip()]
-    options = {"lights": families, "surfaces": surfaces, "chart": chart, "noise": noise, "loss": loss}
-    if path.suffix.lower() in _TABLE_SUFFIXES:
-        if patches or grid or shared.regions:
-            raise GreycardError("--patch, --grid and --region mark parts of a photo, but this is a table")
-        recovery = _from_table(path, sensor or shared.judging().get("camera"), credible=credible, **options)
+    options = shared.judging() | {"lights": families, "weights": _weights(weights or []), "surfaces": surfaces}
+    options |= {"chart": chart, "noise": noise, "gain_sd": gain_sd, "loss": loss, "credible": credible}
+    if path.suffix.lower() not in _TABLE_SUFFIXES:
+        recovery = recover_photo(path, patches=_patches(patches or [], grid), sensor=sensor, **options)
+    elif patches or grid or shared.regions:
+        raise GreycardError("--patch, --grid and --region mark parts of a photo, but this is a table")
     else:
-        recovery = _from_photo(
-            path, shared, patches=_patches(patches or [], grid), sensor=sensor, credible=credible, **options
-        )
+        recovery = _from_table(path, sensor or options.get("camera"), options)
     inputs = [Path(each) for each in (path, sensor, surfaces, chart, shared.camera, *families) if each]
     written = write_report(recovery, output, overwrite=overwrite, inputs=inputs)
 
     report = Report()
     for family, probability in recovery.families.items():
         report.line(f"{probability:4.0%}  {printable(family)}")
-    for line in (*(f"note: {note}" for note in recovery.notes), f"wrote {', '.join(map(str, written))}"):
+    notes = (f"note: {note}" for note in recovery.notes)
+    for line in (*metric_lines(recovery), *notes, f"wrote {', '.join(map(str, written))}"):
         report.line(printable(line))
 
 
-def _from_table(path: Path, sensor: Any, **options: Any) -> "Recovery":
+def _from_table(path: Path, sensor: Any, options: dict[str, Any]) -> "Recovery":
     from greycard.files.tables.responses import read_responses
     from greycard.workflows.spectrum.inputs import as_sensor
+    from greycard.workflows.spectrum.options import RecoverKeywords
     from greycard.workflows.spectrum.recover import recover
 
     if sensor is None:
         raise GreycardError("a table of responses needs --sensor: a file of sensitivities, or a name such as cie-1931")
     sensitivities = as_sensor(sensor)
     responses, names = read_responses(path, len(sensitivities.curves), sensitivities.names)
-    return recover(responses, sensor=sensitivities, **options).named(names)
+    taken = {name: value for name, value in options.items() if name in RecoverKeywords.__optional_keys__}
+    return recover(responses, sensor=sensitivities, **taken).named(names)
 
 
-def _from_photo(path: Path, shared: Shared, **options: Any) -> "Recovery":
-    from greycard.workflows.inputs import load_photo
-    from greycard.workflows.options import Options
-    from greycard.workflows.spectrum.recover_photo import recover_photo
-
-    judging = shared.judging()
-    reading = {name: judging.pop(name) for name in ("space", "camera", "max_megapixels") if name in judging}
-    return recover_photo(load_photo(path, Options.of(reading)), **options, **judging)
+def _weights(values: list[str]) -> dict[str, float]:
+    try:
+        return {name.strip(): float(odds) for name, odds in (value.rsplit("=", 1) for value in values)}
+    except ValueError:
+        raise GreycardError(f"--weight takes FAMILY=ODDS, such as led=3, not {' '.join(values)!r}") from None
 
 
 def _split(value: str) -> list[str]:

@@ -12,9 +12,14 @@ from greycard.spectral.spectra import Spectra
 
 SENSORS = ("smith-pokorny", "cie-1931", "kodak-dcs200")
 SURFACES = ("munsell", "vrhel", "colorchecker")
-FAMILIES = ("daylight", "incandescent", "fluorescent", "led")
+FAMILIES = ("daylight", "incandescent", "fluorescent", "led", "discharge")
+# The (24, 2) column and row of each patch of a ColorChecker, from dark skin to black.
+COLORCHECKER_PLACES = np.column_stack(np.divmod(np.arange(24), 6)[::-1])
 
 _SECOND_RADIATION_CONSTANT_NM_K = 1.4388e7
+_MODELLED_LEDS = 80
+# The range of the peak of an LED's diode, green phosphor and red phosphor, then of the SD of each.
+_EMITTERS_NM = np.array([(442, 460), (510, 545), (605, 640), (8, 11), (36, 48), (34, 48)])
 
 
 @cache
@@ -101,7 +106,27 @@ def family(name: str) -> Spectra:
     name = _known(name, FAMILIES, "family of lights")
     if name == "daylight":
         return daylight(1e6 / np.linspace(1e6 / 4000, 1e6 / 20000, 40))
-    measured = _table(name)
-    if name == "incandescent":  # The measured lamps lack dimmed bulbs and studio lamps.
-        return Spectra(measured.wavelengths_nm, [*measured.values, *black_body(np.linspace(2200, 3400, 7)).values])
-    return measured
+    if name == "discharge":  # The CIE's high-pressure sodium and metal halide lamps.
+        return _table("standard")[[each.startswith("HP") for each in light_names()]]
+    return Spectra.from_colour([measured_lamps(name), *_modelled_lamps(name)])
+
+
+def measured_lamps(name: str) -> Spectra:
+    """Return the lamps of "incandescent", "fluorescent" or "led" that come from published tables."""
+    return _table(name)
+
+
+def _modelled_lamps(name: str) -> list[Spectra]:
+    """The tables date from 2013. They lack dimmed bulbs, studio lamps, and the LEDs of high fidelity sold since."""
+    if name != "led":
+        return [black_body(np.linspace(2200, 3400, 7))] * (name == "incandescent")
+    # A blue diode and a green and a red phosphor, mixed to look like a black body or daylight of 2700 to 6500 K.
+    rng, observer, lamps = np.random.default_rng(0), sensor("cie-1931"), []
+    for kelvin in 1e6 / np.linspace(1e6 / 2700, 1e6 / 6500, _MODELLED_LEDS):
+        peaks_nm, widths_nm = rng.uniform(*_EMITTERS_NM.T).reshape(2, -1, 1)
+        offsets = (observer.wavelengths_nm - peaks_nm) / widths_nm
+        emitters = np.exp(-0.5 * (offsets / np.where(offsets > 0, 1.2, 0.8)) ** 2)  # With a longer tail to the red.
+        emitters[0] += rng.uniform(0.1, 0.3) * np.exp(-0.5 * ((observer.wavelengths_nm - peaks_nm[0] - 22) / 16) ** 2)
+        target = light(kelvin).resample(observer.wavelengths_nm).values
+        lamps.append(np.linalg.solve(observer.values @ emitters.T, observer.values @ target) @ emitters)
+    return [Spectra(observer.wavelengths_nm, lamps)]

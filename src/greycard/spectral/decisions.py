@@ -30,8 +30,8 @@ def light_risk(samples: LightSamples, lights: np.ndarray, loss: Loss) -> np.ndar
     target = _density(samples, loss)
     peak, frame = _peak(target), target.frames[0]
     coordinates = np.linalg.lstsq(frame[1:].T, (lights - frame[0]).T, rcond=1e-8)[0][None]
+    coordinates = np.hstack([coordinates, peak[:, target.prior.dimension :].repeat(len(lights), axis=-1)])
     if target.free_intensity:  # Each light is judged at its best intensity, found on ever finer grids.
-        coordinates = np.hstack([coordinates, np.full((1, 1, len(lights)), peak[0, -1, 0])])
         for step in 0.25 ** np.arange(1, 8):
             trials = np.repeat(coordinates[..., None], 9, axis=-1)
             trials[0, -1] += step * np.arange(-4, 5)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
@@ -16,8 +17,12 @@ _SMOOTH_SDS = (0.07, 0.04, 0.03, 0.03, 0.03)
 _ROUGH_SHARE = 0.02
 # A lamp with peaks is a blend of emitters, whose makers vary the blend: it may differ this much more.
 _BLEND_FREEDOM, _CLEAR_PEAKS = 3.0, 0.25
+_FLOOR = 0.06  # And by this much between its peaks, for a mean of 1.
 _WIDEST_GROUP = 0.25  # RMS distance from the group's mean, for spectra of mean 1.
 _MOST_GROUPS = 6
+_BLENDS_A_PAIR, _LEAST_SHARE_IN_BLEND, _MOST_BLENDED = 200, 0.15, 4
+
+MIXED = "mixed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,39 +33,54 @@ class LightPrior:
         wavelengths_nm: (bands,).
         frames: (parts, 1 + dimension, bands).
         residual_sd: (parts, bands) how far real lights lie from each part's linear model.
+        peakiness: (parts,) from 0 for smooth lights to 1 for lamps with clear peaks.
         shares: (parts,) prior probabilities.
         families: The family of each part.
         absolute: Whether the prior knows the intensity. If not, every light has mean 1.
+        stray: A factor on the `residual_sd` of lamps with peaks, which calibrates their bands.
     """
 
     wavelengths_nm: np.ndarray
     frames: np.ndarray
     residual_sd: np.ndarray
+    peakiness: np.ndarray
     shares: np.ndarray
     families: tuple[str, ...]
     absolute: bool = False
+    stray: float = 1.0
 
     @classmethod
-    def fit(cls, families: Mapping[str, Spectra], dimension: int = 6) -> "LightPrior":
-        """Fit the shapes of equally likely families of lights, all on one grid. One spectrum makes a family."""
-        grid_nm = next(iter(families.values())).wavelengths_nm
+    def fit(
+        cls, families: Mapping[str, Spectra], dimension: int = 6, weights: Mapping[str, float] | None = None
+    ) -> "LightPrior":
+        """Fit the shapes of families of lights, all on one grid. One spectrum makes a family.
+
+        `weights` are the families' prior odds, by default 1. A weight for MIXED adds blends of two families.
+        """
+        grid_nm, weights = (
+            next(iter(families.values())).wavelengths_nm,
+            dict.fromkeys(families, 1.0) | dict(weights or {}),
+        )
         if not 1 <= dimension < len(grid_nm):
             raise GreycardError(f"lights on this grid take 1 to {len(grid_nm) - 1} basis functions, not {dimension}")
-        parts = []
+        shapes, groups = {}, []
         for name, spectra in families.items():
             curves = np.maximum(spectra.resample(grid_nm).curves, 0)  # A meter's noise dips below zero.
             if not curves.any(axis=1).all():
                 raise GreycardError(f"a light in {name!r} has no power from {grid_nm[0]:g} to {grid_nm[-1]:g} nm")
-            for group in _groups(curves / curves.mean(axis=1, keepdims=True)):
-                parts.append((*_frame(group, dimension), len(group) / len(curves) / len(families), name))
-        frames, residual_sd, shares, names = zip(*parts, strict=True)
-        return cls(grid_nm, np.array(frames), np.array(residual_sd), np.array(shares), names)
+            shapes[name] = curves / curves.mean(axis=1, keepdims=True)
+            groups += [(group, weights[name] * len(group) / len(curves), name) for group in _groups(shapes[name])]
+        if weights.get(MIXED) and MIXED not in families:
+            groups += [(blends, weights[MIXED] * share, MIXED) for blends, share in _blends(shapes, weights)]
+        parts = [(*_frame(group, dimension, name != MIXED), share, name) for group, share, name in groups if share > 0]
+        frames, residual_sd, peakiness, shares, _ = map(np.array, zip(*parts, strict=True))
+        return cls(grid_nm, frames, residual_sd, peakiness, shares / shares.sum(), tuple(part[-1] for part in parts))
 
     @classmethod
     def from_gaussian(cls, prior: GaussianPrior, family: str = "lights") -> "LightPrior":
         """Return the paper's prior, Eq. 12: one Gaussian that knows the intensity."""
         residual_sd = prior.residual_sd.values if prior.residual_sd else np.zeros(len(prior.wavelengths_nm))
-        return cls(prior.wavelengths_nm, prior.frame[None], residual_sd[None], np.ones(1), (family,), absolute=True)
+        return cls(prior.wavelengths_nm, prior.frame[None], residual_sd[None], np.zeros(1), np.ones(1), (family,), True)
 
     @property
     def dimension(self) -> int:
@@ -84,6 +104,19 @@ class LightPrior:
         return Spectra(self.wavelengths_nm, curves[kept], tuple(self.families[part] for part in parts[kept]))
 
 
+def _blends(shapes: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> list[tuple[np.ndarray, float]]:
+    """Return (count, bands) blends for each pair of the likeliest families, and the pair's share."""
+    likeliest = sorted(shapes, key=lambda name: -weights[name])[:_MOST_BLENDED]
+    rng, pairs = np.random.default_rng(0), list(combinations(likeliest, 2))
+    odds = np.array([weights[first] * weights[second] for first, second in pairs])
+    odds = odds if odds.any() else odds + 1
+    mix = np.linspace(_LEAST_SHARE_IN_BLEND, 1 - _LEAST_SHARE_IN_BLEND, _BLENDS_A_PAIR)[:, None]
+    drawn = ([rng.choice(shapes[name], len(mix)) for name in pair] for pair in pairs)
+    return [
+        (mix * one + (1 - mix) * other, share) for (one, other), share in zip(drawn, odds / odds.sum(), strict=True)
+    ]
+
+
 def _groups(shapes: np.ndarray) -> list[np.ndarray]:
     """Cut the widest group in two along its first principal component, until all are narrow."""
     groups = [shapes]
@@ -102,12 +135,13 @@ def _groups(shapes: np.ndarray) -> list[np.ndarray]:
     return groups
 
 
-def _frame(shapes: np.ndarray, dimension: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the frame and the residual SD of one group."""
+def _frame(shapes: np.ndarray, dimension: int, few: bool) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return a group's frame, residual SD and peakiness. A `few` lamps do not show how their kind varies."""
     mean = shapes.mean(axis=0)
     legendre = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(mean)), len(_SMOOTH_SDS)).T[1:]
     peaks = mean - np.polynomial.Legendre.fit(np.arange(len(mean)), mean, min(3, len(mean) - 1)).linspace(len(mean))[1]
-    freedom = 1 + _BLEND_FREEDOM * min(peaks.std() / _CLEAR_PEAKS, 1) ** 2
+    peakiness = few * min(peaks.std() / _CLEAR_PEAKS, 1) ** 2
+    freedom = 1 + _BLEND_FREEDOM * peakiness
     tilts = mean * (legendre - (legendre * mean).mean(axis=1, keepdims=True))
     smooth = freedom * np.array(_SMOOTH_SDS)[:, None] * tilts
     offsets = np.vstack([(shapes - mean) / np.sqrt(max(len(shapes) - 1, 1)), smooth])
@@ -117,4 +151,8 @@ def _frame(shapes: np.ndarray, dimension: int) -> tuple[np.ndarray, np.ndarray]:
     mixing = np.linalg.svd(relative, full_matrices=False).U.T[:dimension]
     axes = np.pad(mixing @ offsets, ((0, dimension - len(mixing)), (0, 0)))
     left_out = np.maximum((offsets**2).sum(axis=0) - (axes**2).sum(axis=0), 0)
-    return np.vstack([mean, axes]), np.sqrt(left_out + (freedom * _ROUGH_SHARE * mean) ** 2)
+    return (
+        np.vstack([mean, axes]),
+        np.sqrt(left_out + (freedom * _ROUGH_SHARE * mean) ** 2 + (peakiness * _FLOOR) ** 2),
+        peakiness,
+    )

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from greycard.errors import GreycardError
 
 _MOST_PAIRS = 1 << 21  # Candidates times points held in memory at once.
-_MOST_CANDIDATES = 256
+_MOST_CANDIDATES = 128
 _MOST_SHIFTS = 500
 
 
@@ -66,9 +66,12 @@ class LocalMass:
         levels = (np.arange(_MOST_CANDIDATES) + 0.5) / _MOST_CANDIDATES
         starts = points[np.unique([*np.searchsorted(np.cumsum(probabilities), levels), np.argmax(probabilities)])]
         best = starts[np.argmin(loss.risk(starts, points, probabilities))]
-        scale = loss._scale(points.shape[1])
+        scale, origin = loss._scale(points.shape[1]), best
+        offsets = (points - origin) * scale
+        halves = 0.5 * np.vecdot(offsets, offsets)
         for _ in range(_MOST_SHIFTS):
-            mass = probabilities * loss(points - best)
+            here = (best - origin) * scale
+            mass = probabilities * np.exp(offsets @ here - halves - 0.5 * here @ here)
             best, previous = mass @ points / mass.sum(), best
             if np.linalg.norm((best - previous) * scale) < 1e-5:
                 break

@@ -10,19 +10,20 @@ from numpy.typing import ArrayLike
 from greycard.errors import GreycardError
 from greycard.spectral.models import GaussianPrior
 from greycard.spectral.rendering import rendering_matrix, sensor_matrix
-from greycard.spectral.spectra import Spectra
+from greycard.spectral.spectra import Spectra, SpectraLike
 
 _MOST_CELLS = 1 << 22  # Numbers in the working matrices at once.
-_CHART_DEGREES_OF_FREEDOM = 4
-_FLARE_OVER_NOISE = 2.0
 _LEAST_COLOUR_SPREAD = 0.015
+
+# From (models, size, N) weights of lights and (models, sensors, N) gains of the channels to (models, N) logs.
+Evaluate = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Likelihood(Protocol):
     """Evidence about a light's spectrum."""
 
-    def over(self, bases: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """Given (models, size, bands) bases, return a map from (models, size, N) weights to (models, N) logs."""
+    def over(self, bases: np.ndarray) -> Evaluate:
+        """Return the log-likelihood of lights in (models, size, bands) bases."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ class Marginal:
                 "must differ from each other and need as many basis functions for the surfaces"
             )
 
-    def over(self, bases: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    def over(self, bases: np.ndarray) -> Evaluate:
         (models, size, _), channels = bases.shape, len(self.sensors)
         rendering = rendering_matrix(self.sensors, bases, self.surfaces.frame)
         means, spreads = rendering[..., 0].mT, rendering[..., 1:].reshape(models, size * channels, -1)
@@ -95,24 +96,27 @@ class Marginal:
         noise = np.diag(self.noise_sd**2)[..., None]
 
         @np.errstate(all="ignore")  # Absurdly bright candidates drown the noise in rounding; they get no probability.
-        def evaluate(weights: np.ndarray) -> np.ndarray:
+        def evaluate(weights: np.ndarray, gains: np.ndarray) -> np.ndarray:
             products = (weights[:, :, None] * weights[:, None]).reshape(models, size**2, -1)
             covariance = (forms @ products).reshape(models, channels, channels, -1) + noise
-            residual = self.patches.mean[:, None] - means @ weights
-            distance, log_determinant = _distance_and_log_determinant(covariance, residual, self.patches.scatter_root)
+            # The gains multiply to 1, so dividing the responses by them changes no volume.
+            residual = self.patches.mean[:, None] / gains - means @ weights
+            scatter_root = self.patches.scatter_root[..., None] / gains[:, :, None]
+            distance, log_determinant = _distance_and_log_determinant(covariance, residual, scatter_root)
             normaliser = 0 if self.at_best_surfaces else log_determinant + channels * np.log(2 * np.pi)
             logs = -0.5 * self.patches.count * (distance + normaliser)
             return np.where(np.isfinite(log_determinant + logs), logs, -np.inf)
 
-        def in_chunks(weights: np.ndarray) -> np.ndarray:
+        def in_chunks(weights: np.ndarray, gains: np.ndarray) -> np.ndarray:
             step = max(_MOST_CELLS // (models * (3 * channels**2 + size**2)), 1)
-            return np.hstack([evaluate(weights[..., at : at + step]) for at in range(0, weights.shape[-1], step)])
+            chunks = (np.s_[..., at : at + step] for at in range(0, weights.shape[-1], step))
+            return np.hstack([evaluate(weights[chunk], gains[chunk]) for chunk in chunks])
 
         return in_chunks
 
-    def misfit(self, light: np.ndarray) -> float:
+    def misfit(self, light: np.ndarray, gains: np.ndarray) -> float:
         """Return the RMS distance, in SDs, of the responses from what a (bands,) light leads one to expect."""
-        logs = replace(self, at_best_surfaces=True).over(light[None, None])(np.ones((1, 1, 1)))
+        logs = replace(self, at_best_surfaces=True).over(light[None, None])(np.ones((1, 1, 1)), gains[None, :, None])
         return float(np.sqrt(-2 * logs.item() / (self.patches.count * len(self.sensors))))
 
 
@@ -124,9 +128,9 @@ def _distance_and_log_determinant(
     Elimination across all candidates at once is ten times as fast as LAPACK on each small matrix.
     """
     models, channels, count = residual.shape
-    system = np.empty((models, channels, channels + 1 + scatter_root.shape[1], count))
+    system = np.empty((models, channels, channels + 1 + scatter_root.shape[2], count))
     system[:, :, :channels], system[:, :, channels] = covariance, residual
-    system[:, :, channels + 1 :] = scatter_root[..., None]
+    system[:, :, channels + 1 :] = scatter_root
     distance, log_determinant = np.zeros((2, models, count))
     for index in range(channels):
         pivot, row = system[:, index, index], system[:, index, index + 1 :]
@@ -135,46 +139,6 @@ def _distance_and_log_determinant(
         log_determinant += np.log(pivot)
         system[:, index + 1 :, index + 1 :] -= (row[:, :below] / pivot[:, None])[:, :, None] * row[:, None]
     return distance, log_determinant
-
-
-@dataclass(frozen=True, eq=False)
-class Chart:
-    """The likelihood when the (patches, bands) reflectances are known.
-
-    It is a Student t, so a chart that fits worse than `noise_sd` promises gives a wider posterior.
-    Flare, which adds the same unknown amount to every patch, is integrated out.
-    """
-
-    responses: np.ndarray
-    sensors: np.ndarray
-    reflectances: np.ndarray
-    noise_sd: np.ndarray
-
-    def __post_init__(self) -> None:
-        if not self.noise_sd.all():
-            raise GreycardError("the responses' covariance is singular: a chart needs noise above zero")
-
-    def over(self, bases: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        # Flare makes the mean over the patches less sure, so most of that mean is taken out.
-        share = 1 - (1 + len(self.responses) * _FLARE_OVER_NOISE**2) ** -0.5
-        reflectances, responses = (each - share * each.mean(axis=0) for each in (self.reflectances, self.responses))
-        design = rendering_matrix(self.sensors / self.noise_sd[:, None], bases, reflectances)
-        target = np.broadcast_to((responses / self.noise_sd).T, (len(bases), 1, *design.shape[2:]))
-        system = np.hstack([design, target]).reshape(len(bases), bases.shape[1] + 1, -1).mT
-        root = np.asarray(np.linalg.qr(system, mode="r"))
-
-        def evaluate(weights: np.ndarray) -> np.ndarray:
-            squares = ((root[..., :-1] @ weights - root[..., -1:]) ** 2).sum(axis=1)
-            return (
-                -0.5 * (self.responses.size + _CHART_DEGREES_OF_FREEDOM) * np.log(_CHART_DEGREES_OF_FREEDOM + squares)
-            )
-
-        return evaluate
-
-    def misfit(self, light: np.ndarray) -> float:
-        """Return the RMS distance, in SDs, of the responses from what a (bands,) light leads one to expect."""
-        expected = (self.reflectances * light) @ self.sensors.T
-        return float(np.sqrt((((self.responses - expected) / self.noise_sd) ** 2).mean()))
 
 
 def checked_responses(responses: ArrayLike, sensor: Spectra) -> np.ndarray:
@@ -200,7 +164,7 @@ def log_posterior(
     weights: ArrayLike,
     responses: ArrayLike | Patches,
     *,
-    sensor: Spectra,
+    sensor: SpectraLike,
     lights: GaussianPrior,
     surfaces: GaussianPrior,
     noise_sd: ArrayLike,
@@ -210,6 +174,7 @@ def log_posterior(
     Lights with negative power get minus infinity. `noise_sd` is in the units of the responses, one
     value or one a channel. With `Patches` for responses, the cost does not depend on their number.
     """
+    sensor = Spectra.from_colour(sensor)
     patches = responses if isinstance(responses, Patches) else Patches.of(checked_responses(responses, sensor))
     grid_nm, basis = lights.wavelengths_nm, lights.model.basis.curves
     candidates = np.asarray(weights, dtype=np.float64)
@@ -220,7 +185,7 @@ def log_posterior(
     offsets = flat - lights.mean
     distance = np.vecdot(offsets @ np.linalg.inv(lights.covariance), offsets)
     log_prior = -0.5 * (distance + np.linalg.slogdet(2 * np.pi * lights.covariance).logabsdet)
-    log_joint = log_prior + marginal.over(basis[None])(flat.T[None])[0]
+    log_joint = log_prior + marginal.over(basis[None])(flat.T[None], np.ones((1, 1, len(flat))))[0]
     return np.where((flat @ basis).min(axis=1) < 0, -np.inf, log_joint).reshape(candidates.shape[:-1])
 
 

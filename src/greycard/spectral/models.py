@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from greycard.errors import GreycardError
-from greycard.spectral.spectra import Spectra
+from greycard.spectral.spectra import Spectra, SpectraLike
 
 _MOST_DRAWS = 200
 
@@ -19,8 +19,9 @@ class LinearModel:
     basis: Spectra
 
     @classmethod
-    def fit(cls, spectra: Spectra, dimension: int) -> "LinearModel":
+    def fit(cls, spectra: SpectraLike, dimension: int) -> "LinearModel":
         """Return the principal components about zero: the model of least squared error."""
+        spectra = Spectra.from_colour(spectra)
         _, sizes, components = np.linalg.svd(spectra.curves, full_matrices=False)
         rank = int((sizes > 1e-7 * sizes[0]).sum())
         if not 1 <= dimension <= rank:
@@ -32,9 +33,11 @@ class LinearModel:
     def dimension(self) -> int:
         return len(self.basis.curves)
 
-    def weights(self, spectra: Spectra) -> np.ndarray:
+    def weights(self, spectra: SpectraLike) -> np.ndarray:
         """Return the (..., dimension) weights that fit each spectrum best."""
-        return spectra.resample(self.basis.wavelengths_nm).values @ np.linalg.pinv(self.basis.curves)
+        return Spectra.from_colour(spectra).resample(self.basis.wavelengths_nm).values @ np.linalg.pinv(
+            self.basis.curves
+        )
 
     def spectra(self, weights: ArrayLike) -> Spectra:
         """Return the spectra with these (..., dimension) weights."""
@@ -75,11 +78,12 @@ class GaussianPrior:
             )
 
     @classmethod
-    def fit(cls, spectra: Spectra, model: LinearModel | int = 3, *, diagonal: bool = False) -> "GaussianPrior":
+    def fit(cls, spectra: SpectraLike, model: LinearModel | int = 3, *, diagonal: bool = False) -> "GaussianPrior":
         """Fit to a set of spectra, in a given model or in so many principal components.
 
         `diagonal` drops the correlations between weights, as the paper does for surfaces.
         """
+        spectra = Spectra.from_colour(spectra)
         if len(spectra.curves) < 2:
             raise GreycardError("the prior's covariance is singular: it takes more than one spectrum to fit one")
         model = model if isinstance(model, LinearModel) else LinearModel.fit(spectra, model)

@@ -8,7 +8,7 @@ import numpy as np
 
 from greycard import data
 from greycard.errors import GreycardError
-from greycard.spectral.spectra import Spectra
+from greycard.spectral.spectra import Spectra, SpectraLike
 
 WAVELENGTHS_NM = np.arange(380.0, 781.0, 5.0)
 KINDS = ("skin", "foliage", "sky", "fields", "city")
@@ -50,12 +50,12 @@ class ObjectPrior:
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, spectra: Spectra, name: str = "object", groups: Sequence[object] | None = None) -> "ObjectPrior":
+    def fit(cls, spectra: SpectraLike, name: str = "object", groups: Sequence[object] | None = None) -> "ObjectPrior":
         """Fit measured spectra at any one scale. `groups` labels each curve; by default they are grouped by colour.
 
         Every group weighs the same, however many curves it has.
         """
-        curves = on_bands(spectra)
+        curves = on_bands(Spectra.from_colour(spectra))
         logs = np.log(np.maximum(curves, _LEAST_SHARE_OF_PEAK * curves[:, _VISIBLE].max(axis=1, keepdims=True)))
         labels = _groups_by_colour(logs) if groups is None else np.asarray(groups)
         members = [logs[labels == label] for label in dict.fromkeys(labels.tolist())]

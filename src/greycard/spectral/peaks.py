@@ -1,14 +1,13 @@
 """The posterior over each part of a light prior, and Newton's method for its peak."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from greycard.spectral.lights import LightPrior
-from greycard.spectral.marginal import Likelihood
+from greycard.spectral.marginal import Evaluate, Likelihood
 
 _LOG_INTENSITY_SD = 5.0  # Flat in effect, yet proper.
 _DIFFERENCE_STEP = 0.01  # In posterior SDs.
@@ -23,12 +22,14 @@ _HOPELESS_NATS = 25.0
 class Target:
     """The log posterior on some parts of a prior, in coordinates where each part is standard normal.
 
-    Coordinates are (parts, size, N). If `free_intensity`, the last is the log of a factor on the light.
+    Coordinates are (parts, size, N): first the light's shape, then one for each of the (count, sensors) `gain_axes`,
+    along which the logs of the channels' gains may be wrong, and last, if `free_intensity`, the log of the intensity.
     """
 
     prior: LightPrior
     likelihood: Likelihood
     free_intensity: bool
+    gain_axes: np.ndarray
     parts: np.ndarray
 
     @cached_property
@@ -38,11 +39,19 @@ class Target:
     @cached_property
     def precision(self) -> np.ndarray:
         """(size,) of the prior."""
-        return np.array([1.0] * self.prior.dimension + [_LOG_INTENSITY_SD**-2] * self.free_intensity)
+        return np.array([1.0] * self._gain_rows.stop + [_LOG_INTENSITY_SD**-2] * self.free_intensity)
 
     @cached_property
-    def _evaluate(self) -> Callable[[np.ndarray], np.ndarray]:
+    def _evaluate(self) -> Evaluate:
         return self.likelihood.over(self.frames)
+
+    @property
+    def _gain_rows(self) -> slice:
+        return slice(self.prior.dimension, self.prior.dimension + len(self.gain_axes))
+
+    def gains(self, coordinates: np.ndarray) -> np.ndarray:
+        """(parts, sensors, N) the factor on each channel."""
+        return np.exp(np.clip(self.gain_axes.T @ coordinates[:, self._gain_rows], -50, 50))
 
     def factor(self, coordinates: np.ndarray) -> np.ndarray:
         """(parts, N) the factor on the light."""
@@ -53,7 +62,7 @@ class Target:
         return self.frames.mT @ self._weights(coordinates)
 
     def log_likelihood(self, coordinates: np.ndarray) -> np.ndarray:
-        return self._evaluate(self._weights(coordinates) * self.factor(coordinates)[:, None])
+        return self._evaluate(self._weights(coordinates) * self.factor(coordinates)[:, None], self.gains(coordinates))
 
     def log_density(self, coordinates: np.ndarray) -> np.ndarray:
         """(parts, N), with no regard to negative power."""
@@ -61,7 +70,7 @@ class Target:
         return log_prior + self.log_likelihood(coordinates)
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return Target, (self.prior, self.likelihood, self.free_intensity, self.parts)  # Without the cached function.
+        return Target, tuple(getattr(self, field.name) for field in fields(self))  # Without the cached function.
 
     def _weights(self, coordinates: np.ndarray) -> np.ndarray:
         return np.concatenate([np.ones_like(coordinates[:, :1]), coordinates[:, : self.prior.dimension]], axis=1)

@@ -3,25 +3,9 @@
 import numpy as np
 
 from greycard.errors import GreycardError
-from greycard.spectral.spectra import Spectra
+from greycard.spectral.spectra import Spectra, SpectraLike, shared_grid
 
 _LEAST_SHARE_IN_RANGE = 0.5
-
-
-def shared_grid(first: Spectra, *others: Spectra) -> np.ndarray:
-    """Return an even grid over the range that all the spectra cover, as fine as `first` down to 1 nm."""
-    everything = (first, *others)
-    latest = max(everything, key=lambda spectra: spectra.wavelengths_nm[0])
-    earliest = min(everything, key=lambda spectra: spectra.wavelengths_nm[-1])
-    low_nm, high_nm = latest.wavelengths_nm[0], earliest.wavelengths_nm[-1]
-    if low_nm >= high_nm:
-        raise GreycardError(f"the wavelength ranges do not overlap: {earliest.span} and {latest.span}")
-    steps = np.diff(first.wavelengths_nm)
-    own_nm = first.wavelengths_nm[(first.wavelengths_nm >= low_nm) & (first.wavelengths_nm <= high_nm)]
-    if np.ptp(steps) < 1e-6 and steps[0] >= 1 and len(own_nm) > 1:
-        return own_nm
-    step_nm = max(np.floor(np.median(steps)), 1)
-    return np.linspace(low_nm, high_nm, max(round((high_nm - low_nm) / step_nm), 1) + 1)
 
 
 def sensor_matrix(sensor: Spectra, wavelengths_nm: np.ndarray) -> np.ndarray:
@@ -60,8 +44,9 @@ def rendering_matrix(sensors: np.ndarray, fixed: np.ndarray, basis: np.ndarray) 
     return (fixed @ products.T).reshape(*fixed.shape[:-1], len(sensors), len(basis))
 
 
-def render(light: Spectra, surfaces: Spectra, sensor: Spectra) -> np.ndarray:
+def render(light: SpectraLike, surfaces: SpectraLike, sensor: SpectraLike) -> np.ndarray:
     """Return the (lights..., surfaces..., sensors) responses of Eq. 1, over the range that light and surfaces share."""
+    light, surfaces, sensor = map(Spectra.from_colour, (light, surfaces, sensor))
     grid_nm = shared_grid(light, surfaces)
     responses = rendering_matrix(
         sensor_matrix(sensor, grid_nm), light.resample(grid_nm).values, surfaces.resample(grid_nm).curves

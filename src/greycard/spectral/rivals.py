@@ -7,26 +7,28 @@ from greycard.errors import GreycardError
 from greycard.spectral.marginal import checked_responses
 from greycard.spectral.models import LinearModel
 from greycard.spectral.rendering import rendering_matrix, sensor_matrix
-from greycard.spectral.spectra import Spectra
+from greycard.spectral.spectra import Spectra, SpectraLike
 
 
-def grey_world(responses: ArrayLike, *, sensor: Spectra, lights: LinearModel, mean_surface: Spectra) -> Spectra:
+def grey_world(responses: ArrayLike, *, sensor: SpectraLike, lights: LinearModel, mean_surface: SpectraLike) -> Spectra:
     """Return the light under which the mean surface gives the mean response (Buchsbaum 1980).
 
     Several curves as `mean_surface` are averaged.
     """
+    sensor = Spectra.from_colour(sensor)
     observed, grid_nm = checked_responses(responses, sensor), lights.basis.wavelengths_nm
     _check_dimension(lights, observed.shape[1], "grey world")
-    surface = mean_surface.resample(grid_nm).curves.mean(axis=0)
+    surface = Spectra.from_colour(mean_surface).resample(grid_nm).curves.mean(axis=0)
     rendering = rendering_matrix(sensor_matrix(sensor, grid_nm), surface, lights.basis.curves)
     return lights.spectra(np.linalg.lstsq(rendering, observed.mean(axis=0))[0])
 
 
-def subspace(responses: ArrayLike, *, sensor: Spectra, lights: LinearModel, surfaces: LinearModel) -> Spectra:
+def subspace(responses: ArrayLike, *, sensor: SpectraLike, lights: LinearModel, surfaces: LinearModel) -> Spectra:
     """Return the light, of unit norm, that puts the surfaces in the responses' subspace (Maloney and Wandell 1986).
 
     The method uses the first `sensors - 1` basis functions of `surfaces`.
     """
+    sensor = Spectra.from_colour(sensor)
     observed, grid_nm = checked_responses(responses, sensor), lights.basis.wavelengths_nm
     channels = observed.shape[1]
     _check_dimension(lights, channels, "the subspace method")
@@ -48,8 +50,9 @@ def _check_dimension(lights: LinearModel, channels: int, method: str) -> None:
         raise GreycardError(f"{method} cannot find {lights.dimension} weights of the light from {channels} channels")
 
 
-def relative_error(estimate: Spectra, truth: Spectra, *, scaled: bool = True) -> np.ndarray:
+def relative_error(estimate: SpectraLike, truth: SpectraLike, *, scaled: bool = True) -> np.ndarray:
     """Return ‖e − ê‖ / ‖e‖, whose square is Eq. 24. `scaled` first fits the estimate's intensity to the truth."""
+    estimate, truth = Spectra.from_colour(estimate), Spectra.from_colour(truth)
     guess, light = estimate.values, truth.resample(estimate.wavelengths_nm).values
     if scaled:
         guess = guess * (np.vecdot(guess, light) / np.vecdot(guess, guess))[..., None]

@@ -13,6 +13,7 @@ from greycard.errors import GreycardError
 from greycard.spectral.lights import LightPrior
 from greycard.spectral.marginal import Likelihood
 from greycard.spectral.peaks import Target, find_peaks
+from greycard.spectral.spectra import Spectra
 
 _DEGREES_OF_FREEDOM = 7
 _BLOCKS = 32
@@ -20,6 +21,7 @@ _NEGLIGIBLE_SHARE = 1e-6
 _ENOUGH_EFFICIENCY = 0.35
 _MOST_ROUNDS = 8
 _BARRIER = 0.1
+_RESIDUAL_WIDTH_NM = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class LightSamples:
         target: The posterior that they follow.
         values: (N, bands) spectra: in the prior's units if it knows the intensity, otherwise of mean 1.
         factors: (N,) what to multiply each by to explain the responses.
+        gains: (N, sensors) the factor on each channel that goes with each.
         probabilities: (N,) weights that sum to 1.
         parts: (N,) the part of the prior that each belongs to.
     """
@@ -37,6 +40,7 @@ class LightSamples:
     target: Target
     values: np.ndarray
     factors: np.ndarray
+    gains: np.ndarray
     probabilities: np.ndarray
     parts: np.ndarray
 
@@ -79,29 +83,43 @@ class LightSamples:
         """Return the indices of `count` samples that need no weights."""
         return np.searchsorted(np.cumsum(self.probabilities), (np.arange(count) + 0.5) / count)
 
+    def draw(self, count: int) -> Spectra:
+        """Return (count, bands) equally likely lights, each with its own share of what the linear models leave out."""
+        chosen, prior = self.equally_likely(count), self.target.prior
+        kernel = np.exp(-(((prior.wavelengths_nm[:, None] - prior.wavelengths_nm) / _RESIDUAL_WIDTH_NM) ** 2))
+        ripple = (
+            np.random.default_rng(0).standard_normal((count, len(kernel))) @ kernel / np.linalg.norm(kernel, axis=0)
+        )
+        residual_sd = prior.residual_sd * np.interp(prior.peakiness, (0, 1), (1, prior.stray))[:, None]
+        lights = self.values[chosen] + ripple * residual_sd[self.parts[chosen]]
+        return Spectra(prior.wavelengths_nm, np.maximum(lights, 0))
+
     def band(self, credible: float) -> np.ndarray:
         """Return the (2, bands) limits that hold this share of the posterior at each wavelength."""
-        chosen = self.equally_likely(len(self.values))
-        beyond_model = np.random.default_rng(0).standard_normal((len(chosen), 1))
-        values = self.values[chosen] + beyond_model * self.target.prior.residual_sd[self.parts[chosen]]
-        return np.maximum(np.quantile(values, [(1 - credible) / 2, (1 + credible) / 2], axis=0), 0)
+        return np.quantile(self.draw(len(self.values)).values, [(1 - credible) / 2, (1 + credible) / 2], axis=0)
 
 
 def sample_lights(
-    prior: LightPrior, likelihood: Likelihood, count: int, rng: np.random.Generator, *, sees_intensity: bool = True
+    prior: LightPrior,
+    likelihood: Likelihood,
+    gain_axes: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+    *,
+    sees_intensity: bool = True,
 ) -> LightSamples:
-    """Draw about `count` samples of the posterior.
+    """Draw about `count` samples of the posterior, with the channels' gains along `gain_axes`.
 
     Evidence that sees the intensity should be in units where the prior's mean light roughly explains
     it. Evidence about colour alone may have several peaks, so its sampling starts from the whole prior.
     """
-    target = Target(prior, likelihood, sees_intensity and not prior.absolute, np.arange(len(prior.frames)))
+    target = Target(prior, likelihood, sees_intensity and not prior.absolute, gain_axes, np.arange(len(prior.frames)))
     if sees_intensity:
         centres, roots, log_masses = find_peaks(target, barrier=_BARRIER, tolerance=0.1)
         shares = _normalised(log_masses)
     else:
-        centres, shares = np.zeros((len(prior.frames), prior.dimension)), prior.shares
-        roots = np.tile(np.eye(prior.dimension), (len(centres), 1, 1))
+        centres, shares = np.zeros((len(prior.frames), len(target.precision))), prior.shares
+        roots = np.tile(np.eye(centres.shape[1]), (len(centres), 1, 1))
     best = None
     for _ in range(_MOST_ROUNDS):
         samples, coordinates = _draw(target, centres, roots, shares, count, rng)
@@ -136,6 +154,7 @@ def _draw(
         target,
         shapes.mT[possible],
         chosen.factor(coordinates)[possible],
+        chosen.gains(coordinates).mT[possible],
         _normalised(log_weights[possible]),
         parts[np.nonzero(possible)[0]],
     )

@@ -1,12 +1,20 @@
 """`Spectra`: curves over wavelength, and moving them between grids."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from greycard.errors import GreycardError
+from greycard.errors import GreycardError, MissingExtraError
+
+
+class Distribution(Protocol):
+    """colour-science's `SpectralDistribution` or `MultiSpectralDistributions`."""
+
+    @property
+    def wavelengths(self) -> Any: ...
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -74,19 +82,63 @@ class Spectra:
         return replace(self, wavelengths_nm=grid, values=_resampled(self.wavelengths_nm, self.values, grid))
 
     @classmethod
-    def from_colour(cls, distribution: Any) -> "Spectra":
-        """Take a colour-science `SpectralDistribution` or `MultiSpectralDistributions`."""
-        names = getattr(distribution, "labels", None) or [distribution.name]
-        return cls(distribution.wavelengths, distribution.values.T, tuple(map(str, names)))
+    def from_colour(cls, source: "SpectraLike") -> "Spectra":
+        """Take colour-science's distributions, its charts, or a dict or list of spectra. `Spectra` pass through."""
+        if isinstance(source, Spectra):
+            return source
+        if not is_spectra(source):
+            raise GreycardError(f"a {type(source).__name__} is neither Spectra nor spectra of colour-science")
+        if not isinstance(source, Mapping | Sequence):
+            given: Any = source
+            return cls(given.wavelengths, given.values.T, tuple(map(str, getattr(given, "labels", [given.name]))))
+        sets = [cls.from_colour(each) for each in (source.values() if isinstance(source, Mapping) else source)]
+        names = list(source) if isinstance(source, Mapping) else [name for each in sets for name in each.names]
+        grid_nm = shared_grid(*sets)
+        curves = np.vstack([each.resample(grid_nm).curves for each in sets])
+        return cls(grid_nm, curves, tuple(map(str, names)) if len(names) == len(curves) else ())
 
     def to_colour(self) -> Any:
         """Give a colour-science `SpectralDistribution`, or `MultiSpectralDistributions` for several curves."""
-        import colour
-
-        grid = self.wavelengths_nm.copy()
+        colour, grid = colour_science("giving colour-science its own objects"), self.wavelengths_nm.copy()
         if self.values.ndim == 1:
             return colour.SpectralDistribution(self.values.copy(), grid, name="".join(self.names) or "spectrum")
         return colour.MultiSpectralDistributions(self.curves.T.copy(), grid, labels=list(self.names) or None)
+
+
+SpectraLike: TypeAlias = Spectra | Distribution | Mapping[Any, Any] | Sequence[Any]
+
+
+def is_spectra(source: object) -> bool:
+    """Whether `Spectra.from_colour` takes this."""
+    members = list(source.values()) if isinstance(source, Mapping) else source
+    if isinstance(members, list | tuple):
+        return bool(members) and all(map(is_spectra, members))
+    return isinstance(source, Spectra) or (hasattr(source, "wavelengths") and hasattr(source, "values"))
+
+
+def colour_science(feature: str) -> Any:
+    """Import colour-science, which `feature` needs."""
+    try:
+        import colour
+    except ImportError as error:
+        raise MissingExtraError(feature, "colour") from error
+    return colour
+
+
+def shared_grid(first: Spectra, *others: Spectra) -> np.ndarray:
+    """Return an even grid over the range that all the spectra cover, as fine as `first` down to 1 nm."""
+    everything = (first, *others)
+    latest = max(everything, key=lambda spectra: spectra.wavelengths_nm[0])
+    earliest = min(everything, key=lambda spectra: spectra.wavelengths_nm[-1])
+    low_nm, high_nm = latest.wavelengths_nm[0], earliest.wavelengths_nm[-1]
+    if low_nm >= high_nm:
+        raise GreycardError(f"the wavelength ranges do not overlap: {earliest.span} and {latest.span}")
+    steps = np.diff(first.wavelengths_nm)
+    own_nm = first.wavelengths_nm[(first.wavelengths_nm >= low_nm) & (first.wavelengths_nm <= high_nm)]
+    if np.ptp(steps) < 1e-6 and steps[0] >= 1 and len(own_nm) > 1:
+        return own_nm
+    step_nm = max(np.floor(np.median(steps)), 1)
+    return np.linspace(low_nm, high_nm, max(round((high_nm - low_nm) / step_nm), 1) + 1)
 
 
 def _checked_grid(rising_nm: np.ndarray) -> np.ndarray:

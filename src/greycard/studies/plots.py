@@ -1,25 +1,30 @@
-"""The plot of a `Recovery`."""
+"""The pictures of a `Recovery`."""
 
+from collections.abc import Sequence
 from textwrap import fill
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from greycard.colorimetry.chroma import white_from_uv
+from greycard.colorimetry.spaces import SRGB
 from greycard.files.text import printable
+from greycard.inference.evidence.chart import ChartReading
 from greycard.spectral.spectra import Spectra
-from greycard.studies.publishing import BLUE
-from greycard.workflows.spectrum.recover import Recovery
+from greycard.studies.publishing import BLUE, new_figure
+from greycard.workflows.spectrum.recovery import Recovery
 
 _MOST_SURFACES, _SURFACES_A_ROW = 8, 4
 _MOST_FAMILIES = 8
 
 
-def recovery_figure(recovery: Recovery) -> Figure:
-    """Plot the light with its band, the families' probabilities and the first few surfaces."""
+def recovery_figure(recovery: Recovery, metrics: Sequence[str]) -> Figure:
+    """Plot the light with its band and metrics, the families' probabilities and the first few surfaces."""
     surfaces = recovery.surfaces
     shown = min(recovery.surface_count, _MOST_SURFACES)
     rows = -(-shown // _SURFACES_A_ROW)
-    notes = [fill(printable(f"{note[:1].upper()}{note[1:]}."), 135) for note in recovery.notes]
+    notes = [fill(printable(f"{note[:1].upper()}{note[1:]}."), 135) for note in (", ".join(metrics), *recovery.notes)]
     if shown < recovery.surface_count:
         notes.append(f"The first {shown} of {recovery.surface_count} surfaces are shown.")
     caption = "\n".join(notes)
@@ -49,6 +54,31 @@ def recovery_figure(recovery: Recovery) -> Figure:
     axes = figure.add_subplot(cells[-1, :])
     axes.set_axis_off()
     axes.text(0, 1, caption, va="top", fontsize=9, parse_math=False, in_layout=False)
+    return figure
+
+
+def chart_figure(reading: ChartReading) -> Figure:
+    """Show the chart, balanced by its own greys, with the number and the outline of each patch that was read."""
+    photo = reading.photo
+    figure, axes = new_figure("The patches that were read; those crossed in red were left out", (9, 7))
+    outlines = reading.outlines * photo.pixels.shape[1::-1]
+    margin = 0.25 * np.ptp(outlines, axis=(0, 1)).max()
+    (left, top), (right, bottom) = (outlines.min(axis=(0, 1)) - margin).clip(0), outlines.max(axis=(0, 1)) + margin
+    part = photo.pixels[int(top) : int(bottom), int(left) : int(right), :3]
+    step = max(part.shape) // 1000 + 1
+    white = white_from_uv(reading.light.uv, photo.space)
+    linear = np.nan_to_num(photo.space.decode(np.ascontiguousarray(part[::step, ::step]))) / white
+    to_srgb = SRGB.rgb_from_xyz @ photo.space.xyz_from_rgb * white_from_uv((0, 0), photo.space)
+    shown = linear @ (to_srgb / to_srgb.sum(axis=1, keepdims=True)).T
+    shown /= 1.1 * (reading.responses[reading.used] / white).max()
+    axes.imshow(SRGB.curve.encode(shown.clip(0, 1)).clip(0, 1), extent=(0, part.shape[1], part.shape[0], 0))
+    for number, (outline, used) in enumerate(zip(outlines - (int(left), int(top)), reading.used, strict=True), 1):
+        path = outline[[0, 1, 2, 3, 0] if used else [0, 2, 1, 3, 0, 1, 2, 3]]
+        axes.plot(*path.T, color="lime" if used else "red", linewidth=1.2)
+        axes.text(
+            *outline.mean(axis=0), number, ha="center", va="center", bbox={"color": "white", "alpha": 0.7, "pad": 1}
+        )
+    axes.set_axis_off()
     return figure
 
 

@@ -24,7 +24,8 @@ def estimate(image: Image, **keywords: Unpack[EstimateKeywords]) -> Estimate:
             "grey-world", "white-patch", "shades-of-grey" or "grey-edge". Baselines use the pixels alone.
         faces: Whether to find faces and use their skin as evidence; true by default.
         face_model: A YuNet file to find faces with, in place of greycard's own network.
-        regions: Known objects: "grey", "skin", "foliage" or "sky", each with a mask or a box.
+        regions: Known objects: "grey", "skin", "foliage" or "sky", each with a mask or a box;
+            or "chart", a ColorChecker, with "auto" or its four corners.
         mask: (H, W) true on the pixels to use.
         evidence: Your own terms: functions from (..., 2) log chroma to (...) log-likelihoods.
         loss: The loss whose expected value the light minimises. By default, the size of the error.

@@ -15,7 +15,7 @@ from greycard.inference.combine.known_lights import (
 )
 from greycard.spectral import builtin
 from greycard.spectral.objects import on_bands
-from greycard.spectral.spectra import Spectra
+from greycard.spectral.spectra import Spectra, is_spectra
 
 MOST_LIGHTS = 2000
 
@@ -42,8 +42,9 @@ def _named_spectra(lights: Any) -> Iterator[tuple[Hashable, np.ndarray]]:
         for key, light in lights.items():
             members = list(_named_spectra(light))
             yield from ((key if len(members) == 1 else f"{key} {name}", spectrum) for name, spectrum in members)
-    elif isinstance(lights, Spectra):
-        yield from _curves(lights, lights.names[0] if len(lights.names) == 1 else "light")
+    elif is_spectra(lights) and not isinstance(lights, list | tuple):
+        spectra = Spectra.from_colour(lights)
+        yield from _curves(spectra, spectra.names[0] if len(spectra.names) == 1 else "light")
     elif isinstance(lights, Real):
         yield from _curves(builtin.light(float(lights)), lights.item() if isinstance(lights, np.generic) else lights)
     elif isinstance(lights, os.PathLike) or (isinstance(lights, str) and os.path.isfile(lights)):

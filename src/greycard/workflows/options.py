@@ -94,9 +94,7 @@ class Options:
     @classmethod
     def of(cls, keywords: Mapping[str, Any], allowed: Any = EstimateKeywords) -> Self:
         """Check a caller's keywords, whose names must be those of the TypedDict `allowed`."""
-        for name in keywords.keys() - allowed.__optional_keys__:
-            hint = "".join(f"; did you mean {near}?" for near in get_close_matches(name, allowed.__optional_keys__, 1))
-            raise UnknownOptionError(f"there is no option {name!r}{hint}")
+        check_names(keywords, allowed)
         given = {name: value for name, value in keywords.items() if value is not None}
         return cls(**{name: _READERS[name](value) if name in _READERS else value for name, value in given.items()})
 
@@ -114,6 +112,13 @@ class Options:
     def is_baseline(self) -> bool:
         """Whether the method is a classic one, which has no posterior."""
         return self.method not in ("bayes", "gaussian")
+
+
+def check_names(keywords: Mapping[str, Any], allowed: Any) -> None:
+    """Refuse a keyword that the TypedDict `allowed` lacks."""
+    for name in keywords.keys() - allowed.__optional_keys__:
+        hint = "".join(f"; did you mean {near}?" for near in get_close_matches(name, allowed.__optional_keys__, 1))
+        raise UnknownOptionError(f"there is no option {name!r}{hint}")
 
 
 def choice(what: str, name: object, choices: Iterable[str]) -> Any:

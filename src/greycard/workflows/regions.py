@@ -8,9 +8,10 @@ import numpy as np
 
 from greycard.errors import FileError, GreycardError
 from greycard.inference.evidence.areas import Area, area_of_mask
+from greycard.inference.evidence.chart_finder import ChartMark
 from greycard.inference.evidence.known import Kind, kind_named
 from greycard.spectral.objects import ObjectPrior
-from greycard.spectral.spectra import Spectra
+from greycard.spectral.spectra import is_spectra
 
 
 def read_regions(regions: Mapping[Any, Any] | None) -> dict[Kind, Any]:
@@ -19,12 +20,13 @@ def read_regions(regions: Mapping[Any, Any] | None) -> dict[Kind, Any]:
         raise GreycardError(f"regions must be a dict such as {{'grey': mask}}, not a {type(regions).__name__}")
     places: dict[Kind, list[Any]] = {}
     for key, where in (regions or {}).items():
-        places.setdefault(_kind(key), []).append(_place(where))
+        kind = _kind(key)
+        places.setdefault(kind, []).append(ChartMark.of(where) if kind == "chart" else _place(where))
     return {kind: found[0] if len(found) == 1 else found for kind, found in places.items()}
 
 
 def _kind(key: Any) -> Kind:
-    if isinstance(key, Spectra):
+    if is_spectra(key):
         return ObjectPrior.fit(key)
     try:
         return kind_named(key)

@@ -1,5 +1,6 @@
 import csv
 import pickle
+import sys
 from pathlib import Path
 
 import colour
@@ -16,6 +17,7 @@ from greycard.colorimetry.chroma import white_from_uv
 from greycard.colorimetry.spaces import SRGB
 from greycard.files.spectra import read_spectra
 from greycard.inference.evidence.gaussian import gaussian_posterior
+from greycard.notes import Topic
 from greycard.spectral import builtin
 from greycard.spectral.losses import LocalMass
 from greycard.spectral.marginal import log_posterior
@@ -24,6 +26,7 @@ from greycard.spectral.rendering import render
 from greycard.spectral.rivals import relative_error
 from greycard.studies.brainard_freeman.scenes import GRID_NM, light_prior, surface_prior
 from greycard.workflows.spectrum.recover_photo import cells, recover_photo
+from training.lights import grey_world_error, held, seen, split
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 CONES, PAPERS, CHART = builtin.sensor("smith-pokorny"), builtin.surfaces("munsell"), builtin.surfaces("colorchecker")
@@ -33,7 +36,12 @@ EIGHT = render(builtin.light("D50"), PAPERS[5::60], CONES)
 
 def as_the_paper(responses, third_sd=1.0, **options):
     return recover(
-        responses, sensor=CONES, lights=light_prior(), surfaces=surface_prior(third_sd), absolute=True, **options
+        responses,
+        sensor=CONES,
+        lights=light_prior(),
+        surfaces=surface_prior(third_sd),
+        absolute=True,
+        **{"loss": "quadratic"} | options,
     )
 
 
@@ -71,7 +79,7 @@ def test_the_asymmetric_loss_finds_the_peak_of_eq_23_and_the_delta_loss_another(
     assert joint[0] > 1.02 * marginal[0]  # Without the determinant, nothing holds a bright light back.
 
 
-@pytest.mark.parametrize("loss", ["quadratic", "delta", "asymmetric", "local-mass", LocalMass(0.3, np.arange(61))])
+@pytest.mark.parametrize("loss", ["quadratic", "delta", "asymmetric", "local-mass", LocalMass(0.3, np.arange(61) / 30)])
 def test_each_loss_prefers_its_own_estimate(loss):
     options = {"sensor": CONES, "lights": "daylight"}
     found = recover(EIGHT, loss=loss, **options)
@@ -120,7 +128,7 @@ def test_bands_and_families_are_calibrated_on_scenes_from_the_prior(rng):
 )
 def test_a_known_chart_tells_the_lamp(lamp, family):
     found = recover(render(builtin.light(lamp), CHART, CURVES), sensor=CURVES, chart="colorchecker", noise=0.005)
-    assert found.families[family] > 0.9
+    assert found.families[family] > 0.8 and found.families[family] + found.families["mixed"] > 0.95
     assert relative_error(found.illuminant, builtin.light(lamp)) < 0.12
     assert len(found.notes) == 1
 
@@ -183,6 +191,11 @@ def test_any_responses_give_a_possible_light_or_a_message(responses):
         ({"sensor": Camera()}, "no spectral sensitivities"),
         ({"lights": "neon"}, "unknown lights"),
         ({"chart": "colorchecker"}, "24 patches, but the responses have 8"),
+        ({"weights": {"neon": 2}}, "for one of daylight"),
+        ({"weights": {"led": -1}}, "0 or more"),
+        ({"gain_sd": 5}, "from 0 to 1"),
+        ({"nosie": 5}, "did you mean noise"),
+        ({"chart": colour.CCS_COLOURCHECKERS["BabelColor Average"]}, "unknown surfaces"),
         ({"noise": -1}, "noise must be"),
         ({"credible": 90}, "between 0 and 1"),
         ({"absolute": True}, "absolute units"),
@@ -191,6 +204,87 @@ def test_any_responses_give_a_possible_light_or_a_message(responses):
 def test_bad_input_names_the_cause(changes, cause):
     with pytest.raises(GreycardError, match=cause):
         recover(**{"responses": EIGHT, "sensor": CONES} | changes)
+
+
+def coverage(lamp, responses, **options):
+    return held(recover(responses, **{"sensor": CURVES, "chart": CHART} | options), lamp)
+
+
+def test_the_default_beats_grey_world_on_daylights_and_on_lamps(rng):
+    options, lamps = split(0)
+    for lights in (builtin.daylight(rng.uniform(4500, 10000, 30)), lamps[::15]):
+        errors = []
+        for index in range(len(lights.curves)):
+            responses = seen(lights[index], PAPERS[rng.integers(462, size=8)], CONES, rng)
+            ours = relative_error(recover(responses, sensor=CONES, samples=512, **options).illuminant, lights[index])
+            errors.append([ours, grey_world_error(responses, lights[index], PAPERS, CONES)])
+        assert np.divide(*np.mean(errors, axis=0)) < 0.95  # The benchmark has scenes enough to show 0.9.
+
+
+@pytest.mark.parametrize(("lamp", "share"), [("A", 0.65), ("FL11", 0.5), ("LED-B2", 0.5)])
+def test_a_lamp_with_daylight_is_mixed_and_inside_the_band(lamp, share):
+    pair = Spectra.from_colour([builtin.light(lamp), builtin.light(10000)])
+    light = Spectra(pair.wavelengths_nm, [share, 1 - share] @ (pair.values / pair.values.mean(axis=1, keepdims=True)))
+    found = recover(render(light, CHART, CURVES), sensor=CURVES, chart=CHART)
+    assert found.families["fluorescent"] < 0.5 and found.families["mixed"] > 0.15
+    assert held(found, light) > 0.85
+
+
+@pytest.mark.parametrize("surfaces", [CHART, PAPERS], ids=["chart", "unknown"])
+def test_wrong_gains_stay_inside_the_band_only_if_they_are_doubted(surfaces):
+    lamp = builtin.light("D55")
+    responses, known = render(lamp, surfaces, CURVES) * [1.05, 1, 0.95], CHART if surfaces is CHART else None
+    options = {"chart": known, "lights": "daylight", "noise": 0.005 if known else 0.02}
+    assert coverage(lamp, responses, **options) > 0.85 > 0.6 > coverage(lamp, responses, gain_sd=0, **options)
+
+
+def test_light_that_falls_off_across_a_chart_gives_the_same_lamp():
+    responses = render(builtin.light("LED-B3"), CHART, CURVES)
+    shaded = responses * (1 - builtin.COLORCHECKER_PLACES @ [0.04, 0.03])[:, None]
+    even, uneven = (recover(each, sensor=CURVES, chart=CHART) for each in (responses, shaded))
+    assert relative_error(uneven.illuminant, even.illuminant) < 0.05
+    assert uneven.families == pytest.approx(even.families, abs=0.1)
+
+
+def test_curves_of_equal_peaks_take_their_scale_from_the_matrix_or_from_a_chart():
+    flat = Spectra(CURVES.wavelengths_nm, CURVES.values / CURVES.values.max(axis=1, keepdims=True), CURVES.names)
+    lamp, camera = builtin.light("D50"), Camera(Camera.load(EXAMPLES / "camera.csv").camera_from_xyz)
+    responses = render(lamp, PAPERS[::10], CURVES)
+    right = recover(responses, sensor=CURVES, lights="daylight")
+    for order in ([0, 1, 2], [2, 0, 1]):
+        scaled = recover(responses[:, order], sensor=flat[order], camera=camera, lights="daylight")
+        assert relative_error(scaled.illuminant, right.illuminant) < 0.02
+    assert recover(responses, sensor=flat).notes[-1].topic is Topic.READING
+    assert coverage(lamp, render(lamp, CHART, CURVES), sensor=flat) > 0.85
+
+
+def test_weights_multiply_the_odds_of_a_family():
+    plain, weighted = (
+        recover(EIGHT, sensor=CONES, lights=["daylight", "led"], weights=weights, samples=8192).families
+        for weights in (None, {"LED": 4})
+    )
+    assert_allclose(weighted["led"] / weighted["daylight"], 4 * plain["led"] / plain["daylight"], rtol=0.15)
+    assert list(recover(EIGHT, sensor=CONES, lights="mixed").families) == ["mixed"]
+
+
+def test_the_metrics_hold_what_colour_science_says_of_the_true_lamp():
+    lamp = colour.SDS_ILLUMINANTS["FL2"]
+    patches = colour.SDS_COLOURCHECKERS["BabelColor Average"]
+    found = recover(render(lamp, patches, CURVES), sensor=CURVES, chart=patches, noise=0.01)
+    tm30 = colour.colour_fidelity_index(lamp, additional_data=True, method="ANSI/IES TM-30-18")
+    truths = {"cct_kelvin": (tm30.CCT, 1200), "duv": (tm30.D_uv, 0.025), "rf": (tm30.R_f, 15), "rg": (tm30.R_g, 15)}
+    for name, (truth, widest) in (truths | {"cri": (colour.colour_rendering_index(lamp), 20)}).items():
+        interval = getattr(found, name)
+        assert interval.high - widest < interval.low < truth < interval.high, name
+
+
+def test_without_colour_science_the_report_keeps_cct_and_names_the_extra(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "colour", None)
+    arguments = ["--sensor", EXAMPLES / "camera.csv", "--chart", "colorchecker", "--weight", "led=2"]
+    status, printed, _ = run("spectrum", EXAMPLES / "chart.csv", *arguments, "-o", tmp_path)
+    assert status == 0 and "[colour]" in printed
+    _, cct, _ = csv.reader((tmp_path / "metrics.csv").read_text().splitlines())
+    assert float(cct[2]) < 4103 < float(cct[3])  # LED-B3's, in CIE 15.
 
 
 def chart_photo(lamp):

@@ -13,8 +13,9 @@ from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 from greycard.inference.belief import Basis, Belief, Box
 from greycard.inference.evidence.areas import Area, Colour, areas_of, colour_of
+from greycard.inference.evidence.chart import read_chart
 from greycard.inference.evidence.faces import find_skin, has_colour
-from greycard.inference.evidence.grey import measured_light
+from greycard.inference.evidence.grey import measured_light, posterior_of
 from greycard.inference.evidence.objects import ObjectEvidence, SkyEvidence
 from greycard.inference.evidence.scene import Scene
 from greycard.inference.posterior import Posterior
@@ -47,8 +48,8 @@ def kind_named(key: object) -> Kind:
     if isinstance(key, ObjectPrior):
         return key
     name = str(key).strip().lower().replace("gray", "grey")
-    if name not in ("grey", *KINDS):
-        raise GreycardError(f"unknown region {key!r}: use grey, {', '.join(KINDS)} or a file of reflectances")
+    if name not in ("grey", "chart", *KINDS):
+        raise GreycardError(f"unknown region {key!r}: use grey, chart, {', '.join(KINDS)} or a file of reflectances")
     return name
 
 
@@ -64,6 +65,8 @@ def find_known_objects(
     sightings, notes = [], []
     for key, where in regions.items():
         kind = kind_named(key)
+        if kind == "chart":
+            raise GreycardError("a chart is evidence for the posterior, so this method cannot use it")
         name = kind if isinstance(kind, str) else kind.name
         for marked in areas_of(where, photo.size, name):
             area = marked.within(mask)
@@ -87,6 +90,10 @@ def add_known_objects(
 ) -> Belief:
     """Return the belief that `scene` gave, given the known objects too."""
     photo, mask = scene.photo, scene.mask
+    if "chart" in regions:
+        chart = read_chart(photo, regions["chart"])
+        measured = posterior_of(chart.light, belief.posterior.grid)
+        return replace(belief, posterior=measured, basis=Basis.MEASUREMENT, notes=merged(belief.notes, chart.notes))
     sightings, notes = find_known_objects(photo, faces=faces, regions=regions, mask=mask, face_model=face_model)
     posterior = belief.posterior
     if cards := [(each.area, each.colour) for each in sightings if each.kind == "grey"]:
