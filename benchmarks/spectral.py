@@ -9,6 +9,7 @@ from greycard.files.tables.sensitivities import camera_from_xyz
 
 from benchmarks.harness import data_folder, interleaved_seconds, print_table
 from greycard import Camera, Spectra, recover
+from greycard.files.sensitivities import camera_from_xyz
 from greycard.files.spectra import read_spectra
 from greycard.spectral import builtin, rivals
 from greycard.spectral.marginal import log_posterior

@@ -18,7 +18,7 @@ from greycard.spectral.rendering import render
 
 NOISE = 0.02
 # Beliefs, but for daylight's, which is tuned. Sodium and metal halide lamps are rare where colour is measured.
-ODDS = {"daylight": 1.0, "incandescent": 1.0, "fluorescent": 1.0, "led": 1.0, "discharge": 0.2, MIXED: 1.0}
+ODDS = {"daylight": 1.0, "incandescent": 1.0, "fluorescent": 1.0, "led": 1.0, "discharge": 0.2, MIXED: 0.5}
 CAMERA = read_spectra(Path(__file__).parent.parent / "examples" / "camera.csv")
 LAMPS = ("incandescent", "fluorescent", "led")
 PAPERS, CHART = builtin.surfaces("munsell"), builtin.surfaces("colorchecker")

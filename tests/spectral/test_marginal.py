@@ -139,8 +139,9 @@ def test_bayes_is_best_in_all_six_conditions(rng):
 
 
 def test_reproduce_writes_every_figure_once(tmp_path, run):
-    text = brainard_freeman.reproduce(tmp_path, scenes=6)
+    text = brainard_freeman.reproduce(tmp_path, seeds=2, scenes=3)
     assert "| (0.99, 0.99) | (0.99, 0.99) |" in text
+    assert all("±" in line for line in text.splitlines() if line.startswith(("| Figure 7", "| 0.", "| Other")))
     assert (tmp_path / "results.md").read_text(encoding="utf-8") == text
     assert all((tmp_path / f"figure-{number}.png").read_bytes()[1:4] == b"PNG" for number in range(1, 9))
     status, _, errors = run("reproduce", "Brainard-Freeman", "-o", tmp_path)

@@ -73,7 +73,8 @@ def command(
     from greycard.workflows.spectrum.recover_photo import recover_photo
 
     families = [part.strip() for each in lights or ["any"] for part in _split(each) if part.strip()]
-    options = shared.judging() | {"lights": families, "weights": _weights(weights or []), "surfaces": surfaces}
+    options = shared.judging()
+    options |= {"lights": families, "weights": _weights(weights or []), "surfaces": surfaces}
     options |= {"chart": chart, "noise": noise, "gain_sd": gain_sd, "loss": loss, "credible": credible}
     if path.suffix.lower() not in _TABLE_SUFFIXES:
         recovery = recover_photo(path, patches=_patches(patches or [], grid), sensor=sensor, **options)

@@ -14,7 +14,7 @@ from greycard.spectral.spectra import Spectra
 # No set of measured lamps is complete. A light may differ from them by a smooth factor, whose
 # Legendre terms have these SDs, and by a share of its power at each wavelength.
 _SMOOTH_SDS = (0.07, 0.04, 0.03, 0.03, 0.03)
-_ROUGH_SHARE = 0.02
+_ROUGH_SHARES = (0.008, 0.08)  # For smooth lights, and for lamps with peaks.
 # A lamp with peaks is a blend of emitters, whose makers vary the blend: it may differ this much more.
 _BLEND_FREEDOM, _CLEAR_PEAKS = 3.0, 0.25
 _FLOOR = 0.06  # And by this much between its peaks, for a mean of 1.
@@ -150,9 +150,6 @@ def _frame(shapes: np.ndarray, dimension: int, few: bool) -> tuple[np.ndarray, n
     relative = np.divide(offsets, scale, out=np.zeros_like(offsets), where=scale > 0)
     mixing = np.linalg.svd(relative, full_matrices=False).U.T[:dimension]
     axes = np.pad(mixing @ offsets, ((0, dimension - len(mixing)), (0, 0)))
+    rough = np.interp(peakiness, (0, 1), _ROUGH_SHARES) * mean
     left_out = np.maximum((offsets**2).sum(axis=0) - (axes**2).sum(axis=0), 0)
-    return (
-        np.vstack([mean, axes]),
-        np.sqrt(left_out + (freedom * _ROUGH_SHARE * mean) ** 2 + (peakiness * _FLOOR) ** 2),
-        peakiness,
-    )
+    return np.vstack([mean, axes]), np.sqrt(left_out + rough**2 + (peakiness * _FLOOR) ** 2), peakiness

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from greycard.workflows.outputs import Output, Planner, writing
@@ -23,6 +24,12 @@ def new_figure(title: str, size: tuple[float, float], mosaic: str = "a", **optio
 def markdown_table(title: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     lines = (f"| {' | '.join(map(str, row))} |\n" for row in [header, ["---"] * len(header), *rows])
     return f"## {title}\n\n{''.join(lines)}"
+
+
+def over_seeds(values: Iterable[float], style: str = ".3f") -> str:
+    """Return the mean and the SD of one figure from runs that differ in their seed."""
+    figures = list(values)
+    return f"{np.mean(figures):{style}} ± {np.std(figures, ddof=1):{style}}"
 
 
 def plan_study(folder: Path, figures: int, overwrite: bool) -> list[Output]:

@@ -4,6 +4,7 @@ from greycard.files.tables.ground_truth import read_ground_truth
 from numpy.testing import assert_allclose, assert_array_equal
 
 from greycard import Camera, FileError
+from greycard.files.ground_truth import read_ground_truth
 from greycard.files.tables.responses import read_responses
 from greycard.spectral import builtin
 

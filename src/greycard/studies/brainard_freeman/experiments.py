@@ -1,6 +1,6 @@
 """Reproducing Brainard & Freeman (1994): its figures, and its numbers beside ours."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from greycard.spectral.losses import Asymmetric, Delta, LocalMass, Loss, Quadratic, bayes_risk, best_estimate
 from greycard.spectral.product import product_posterior
 from greycard.studies.brainard_freeman import figures
-from greycard.studies.brainard_freeman.scenes import METHODS, Trials, fixed_light, six_conditions, wrong_priors
-from greycard.studies.publishing import markdown_table, plan_study, publish
+from greycard.studies.brainard_freeman.scenes import METHODS, Runs, Trials, fixed_light, six_conditions, wrong_priors
+from greycard.studies.publishing import markdown_table, over_seeds, plan_study, publish
 
 LOSSES: dict[str, Loss] = {
     "Quadratic": Quadratic(),
@@ -32,53 +32,65 @@ def least_risk(prior_variance: float) -> float:
     return float(bayes_risk(best_estimate(*posterior, LOSSES["Local mass"]), *posterior, LOSSES["Local mass"]))
 
 
-def reproduce(folder: Path, *, overwrite: bool = False, scenes: int = 300) -> str:
+def reproduce(folder: Path, *, overwrite: bool = False, seeds: int = 8, scenes: int = 25) -> str:
     """Write figure-1.png to figure-8.png and results.md, and return the latter's text."""
     outputs = plan_study(folder, 8, overwrite)
-    for_one, for_six, for_wrong = np.random.default_rng(1994).spawn(3)
     minima, risks = product_minima(), {variance: least_risk(variance) for variance in _PRIOR_VARIANCES}
-    one, six, wrong = fixed_light(for_one), six_conditions(for_six, scenes), wrong_priors(for_wrong, scenes // 3)
+    one = [fixed_light(np.random.default_rng([5, seed])) for seed in range(5 * seeds)]
+    six = _gathered([six_conditions(np.random.default_rng([6, seed]), scenes) for seed in range(seeds)])
+    few = scenes // 3
+    wrong = _gathered([wrong_priors(np.random.default_rng([8, seed]), few) for seed in range(seeds)])
+    typical = sorted(one, key=lambda trials: trials.error("Bayes", scaled=False))[len(one) // 2]
     drawn = [
         figures.weights_figure(),
         figures.posterior_figure(),
         figures.risks_figure(LOSSES, minima),
         figures.prior_variance_figure(risks),
-        figures.envelopes_figure(one, scaled=True),
+        figures.envelopes_figure(typical, scaled=True),
         figures.conditions_figure(six),
-        figures.envelopes_figure(one, scaled=False),
+        figures.envelopes_figure(typical, scaled=False),
         figures.wrong_priors_figure(wrong),
     ]
-    text = "\n".join(
-        [
-            "# Brainard and Freeman (1994), reproduced\n",
-            "Errors are the mean of ‖e − ê‖ / ‖e‖, with the mean of its square (Eq. 24) in brackets.\n",
-            markdown_table("Claims", ["Result", "Paper", "Ours"], _claims(minima, risks, one, six)),
-            markdown_table(
-                f"Figure 6, {scenes} scenes a row",
-                ["Third weight's SD", "Noise", *METHODS, "Bayes, unscaled", "90% band holds"],
-                ([*key, *(_error(t, m) for m in METHODS), _error(t, scaled=False), _held(t)] for key, t in six.items()),
+    parts = [
+        "# Brainard and Freeman (1994), reproduced\n",
+        "Errors are the mean of ‖e − ê‖ / ‖e‖, ± the SD over seeds. Figures 3 and 4 involve no chance. Figures 5 and 7 "
+        f"rest on ten scenes, as in the paper: they are run with {len(one)} seeds, and the median run is drawn.\n",
+        markdown_table("The paper's claims", ["Result", "Paper", "Ours"], _claims(minima, risks, one, six)),
+        markdown_table(
+            f"Figure 6: {seeds} seeds of {scenes} scenes",
+            ["Third weight's SD", "Noise", *METHODS, "Bayes, unscaled", "90% band holds"],
+            (
+                [*key, *(_error(runs, m) for m in METHODS), _error(runs, scaled=False), _held(runs)]
+                for key, runs in six.items()
             ),
-            markdown_table(
-                f"Wrong priors, {scenes // 3} scenes a row",
-                ["Mistake", "Case", *METHODS[:2], "90% band holds"],
-                (
-                    [mistake, case, *(_error(trials, method) for method in METHODS[:2]), _held(trials)]
-                    for mistake, cases in wrong.items()
-                    for case, trials in cases.items()
-                ),
-            ),
-        ]
-    )
-    publish(outputs, [*drawn, text])
+        ),
+        markdown_table(
+            f"Wrong priors: {seeds} seeds of {few} scenes",
+            ["Mistake", "Case", *METHODS[:2], "90% band holds"],
+            ([*key, *(_error(runs, method) for method in METHODS[:2]), _held(runs)] for key, runs in wrong.items()),
+        ),
+    ]
+    publish(outputs, [*drawn, text := "\n".join(parts)])
     return text
 
 
+def _gathered(runs: Sequence[Mapping[tuple, Trials]]) -> dict[tuple, Runs]:
+    return {key: [run[key] for run in runs] for key in runs[0]}
+
+
 def _claims(
-    minima: Mapping[str, np.ndarray], risks: Mapping[float, float], one: Trials, six: Mapping[tuple, Trials]
+    minima: Mapping[str, np.ndarray], risks: Mapping[float, float], one: Runs, six: Mapping[tuple, Runs]
 ) -> list[tuple[str, str, str]]:
-    wins = sum(min(METHODS, key=trials.error) == "Bayes" for trials in six.values())
-    guess, guess_squared = (np.mean([t.error("Prior mean", squared=s) for t in six.values()]) for s in (False, True))
-    ratio, ratio_squared = (one.error("Bayes", squared=s) / one.error("Grey world", squared=s) for s in (False, True))
+    by_seed = list(zip(*six.values(), strict=True))
+    wins = (sum(min(METHODS, key=trials.error) == "Bayes" for trials in run) for run in by_seed)
+    guess, guess_squared = (
+        over_seeds(np.mean([trials.error("Prior mean", squared=squared) for trials in run]) for run in by_seed)
+        for squared in (False, True)
+    )
+    ratio, ratio_squared = (
+        over_seeds((t.error("Bayes", squared=squared) / t.error("Grey world", squared=squared) for t in one), ".2f")
+        for squared in (False, True)
+    )
     least, most = min(risks), max(risks)
     return [
         ("Figure 3, quadratic loss", "(1.30, 1.30)", "({:.2f}, {:.2f})".format(*minima["Quadratic"])),
@@ -90,17 +102,21 @@ def _claims(
             "falls with the variance",
             f"{risks[most]:.3f} at {most:g}, {risks[least]:.3f} at {least:g}",
         ),
-        ("Figure 5, Bayes over grey world", "about 0.5", f"{ratio:.2f} ({ratio_squared:.2f})"),
+        ("Figure 5, Bayes over grey world", "about 0.5", f"{ratio}; squared, {ratio_squared}"),
         ("Figure 5, subspace method", "very poor", _error(one, "Subspace")),
-        ("Figure 6, conditions where Bayes is best", "6 of 6", f"{wins} of {len(six)}"),
-        ("Guessing the prior mean", "about 0.20", f"{guess:.3f} ({guess_squared:.4f})"),
-        ("Figure 7, Bayes unscaled", "0.10", _error(one, scaled=False)),
+        ("Figure 6, conditions where Bayes is best", "6", over_seeds(wins, ".1f")),
+        ("Guessing the prior mean", "about 0.20", f"{guess}; squared, {guess_squared}"),
+        (
+            "Figure 7, Bayes unscaled",
+            "0.10",
+            f"{_error(one, scaled=False)}; squared, {_error(one, scaled=False, squared=True)}",
+        ),
     ]
 
 
-def _error(trials: Trials, method: str = "Bayes", *, scaled: bool = True) -> str:
-    return f"{trials.error(method, scaled=scaled):.3f} ({trials.error(method, scaled=scaled, squared=True):.4f})"
+def _error(runs: Runs, method: str = "Bayes", **how: bool) -> str:
+    return over_seeds(trials.error(method, **how) for trials in runs)
 
 
-def _held(trials: Trials) -> str:
-    return f"{trials.coverage:.0%}"
+def _held(runs: Runs) -> str:
+    return over_seeds((trials.coverage for trials in runs), ".0%")

@@ -1,13 +1,16 @@
 """Figures 1 to 7 of Brainard & Freeman (1994), and an eighth on wrong priors."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 
 from greycard.spectral.losses import Loss, bayes_risk
 from greycard.spectral.product import LIMIT, product_posterior
-from greycard.studies.brainard_freeman.scenes import CONDITIONS, GRID_NM, METHODS, Trials, papers, surface_prior
+from greycard.studies.brainard_freeman.scenes import CONDITIONS, GRID_NM, METHODS, Runs, Trials, papers, surface_prior
 from greycard.studies.publishing import BLUE, GREY, ORANGE, new_figure
 
 _NODES = 80
@@ -87,14 +90,20 @@ def envelopes_figure(trials: Trials, *, scaled: bool) -> Figure:
     return figure
 
 
-def conditions_figure(conditions: Mapping[tuple[float, float], Trials]) -> Figure:
-    figure, panels = new_figure("Figure 6. Many lights, six conditions", (11, 3.8), "abc", sharey=True)
+def _bars(axes: Axes, cases: list[Runs], method: str, offset: float, **style: Any) -> BarContainer:
+    errors = np.array([[trials.error(method) for trials in runs] for runs in cases])
+    return axes.bar(np.arange(len(cases)) + offset, errors.mean(axis=1), 0.4, yerr=errors.std(axis=1, ddof=1), **style)
+
+
+def conditions_figure(conditions: Mapping[tuple, Runs]) -> Figure:
+    title = "Figure 6. Many lights, six conditions; whiskers are the SD over seeds"
+    figure, panels = new_figure(title, (11, 3.8), "abc", sharey=True)
     third_sds, noises = (sorted(set(values)) for values in zip(*CONDITIONS, strict=True))
-    guessing = np.mean([trials.error("Prior mean") for trials in conditions.values()])
+    guessing = np.mean([trials.error("Prior mean") for runs in conditions.values() for trials in runs])
     for axes, method in zip(panels, METHODS, strict=False):
         for noise, offset, colour in zip(noises, (-0.2, 0.2), (BLUE, ORANGE), strict=True):
-            errors = [conditions[third_sd, noise].error(method) for third_sd in third_sds]
-            bars = axes.bar(np.arange(3) + offset, errors, 0.4, color=colour, label=f"Noise {noise}")
+            cases = [conditions[third_sd, noise] for third_sd in third_sds]
+            bars = _bars(axes, cases, method, offset, color=colour, label=f"Noise {noise}")
             axes.bar_label(bars, fmt="%.3f", fontsize=8)
         axes.axhline(guessing, color=GREY, linestyle=":", label="Guessing the prior mean")
         axes.set_xticks(range(3), [f"{third_sd:g}" for third_sd in third_sds])
@@ -104,19 +113,16 @@ def conditions_figure(conditions: Mapping[tuple[float, float], Trials]) -> Figur
     return figure
 
 
-def wrong_priors_figure(mistakes: Mapping[str, Mapping[str, Trials]]) -> Figure:
+def wrong_priors_figure(mistakes: Mapping[tuple, Runs]) -> Figure:
     title = "Figure 8. Wrong priors. Above each bar: how much of the true light the 90% band holds"
-    figure, panels = new_figure(title, (13, 7), "abc;def")
-    for axes, (mistake, sizes) in zip(panels, mistakes.items(), strict=False):
-        positions = np.arange(len(sizes))
+    figure, panels = new_figure(title, (13, 7), "abc;de.", sharey=True)
+    for axes, mistake in zip(panels, dict.fromkeys(kind for kind, _ in mistakes), strict=True):
+        cases = {case: runs for (kind, case), runs in mistakes.items() if kind == mistake}
         for method, offset, colour in (("Grey world", 0.2, GREY), ("Bayes", -0.2, BLUE)):
-            errors = [trials.error(method) for trials in sizes.values()]
-            bars = axes.bar(positions + offset, errors, 0.4, color=colour, label=method)
-        axes.bar_label(bars, [f"{trials.coverage:.0%}" for trials in sizes.values()], fontsize=8)
-        axes.set_xticks(positions, list(sizes), fontsize=9)
+            bars = _bars(axes, [*cases.values()], method, offset, color=colour, label=method)
+        axes.bar_label(bars, [f"{np.mean([t.coverage for t in runs]):.0%}" for runs in cases.values()], fontsize=8)
+        axes.set_xticks(range(len(cases)), list(cases), fontsize=9)
         axes.set_title(mistake, fontsize=10)
-    for axes in panels[::3]:
-        axes.set_ylabel(_ERROR)
-    panels[-1].set_axis_off()
-    panels[-1].legend(*panels[0].get_legend_handles_labels(), loc="center")
+    figure.supylabel(_ERROR)
+    panels[0].legend()
     return figure

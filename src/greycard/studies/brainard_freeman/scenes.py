@@ -55,6 +55,9 @@ class Trials:
         return float((rivals.relative_error(self.estimates[method], self.truth, scaled=scaled) ** (1 + squared)).mean())
 
 
+Runs = list[Trials]  # One for each seed.
+
+
 def simulate(
     lights: Spectra,
     rng: np.random.Generator,
@@ -74,7 +77,9 @@ def simulate(
     mean_light = Spectra(GRID_NM, light_prior().frame[0])
     noise_sd = noise * render(mean_light, mean_surface, cones())
     options: dict = (
-        {"lights": "any", "wavelengths_nm": GRID_NM} if mixture else {"lights": light_prior(), "absolute": True}
+        {"lights": "any", "wavelengths_nm": GRID_NM}
+        if mixture
+        else {"lights": light_prior(), "absolute": True, "loss": "quadratic"}
     )
     estimates, covered = [], []
     for light in lights.curves:
@@ -110,16 +115,16 @@ def six_conditions(rng: np.random.Generator, scenes: int) -> dict[tuple[float, f
     }
 
 
-def wrong_priors(rng: np.random.Generator, scenes: int) -> dict[str, dict[str, Trials]]:
+def wrong_priors(rng: np.random.Generator, scenes: int) -> dict[tuple[str, str], Trials]:
     """Return trials by the kind of mistake in the prior, and by its size."""
     prior, daylights = surface_prior(), light_prior().sample(scenes, rng)
     second_sd = np.array([0, prior.covariance[1, 1] ** 0.5, 0])
     lamps = {}
-    for family in builtin.FAMILIES:
+    for family in ("daylight", "incandescent", "fluorescent", "led"):
         curves = builtin.family(family).resample(GRID_NM).values
         curves = curves[rng.integers(len(curves), size=scenes)]
         lamps[family] = Spectra(GRID_NM, curves * (daylights.values.mean(axis=1) / curves.mean(axis=1))[:, None])
-    return {
+    mistakes = {
         "Scenes of one hue: shift of the second weight, in SDs": {
             f"{shift:g}": simulate(daylights, rng, surfaces=replace(prior, mean=prior.mean + shift * second_sd))
             for shift in (0, 0.5, 1, 2)
@@ -139,3 +144,4 @@ def wrong_priors(rng: np.random.Generator, scenes: int) -> dict[str, dict[str, T
             name: simulate(lights, rng, mixture=True) for name, lights in lamps.items()
         },
     }
+    return {(mistake, case): trials for mistake, cases in mistakes.items() for case, trials in cases.items()}

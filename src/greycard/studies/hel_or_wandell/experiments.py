@@ -1,7 +1,7 @@
 """Hel-Or and Wandell, "Object-Based Illumination Classification": the distances, the experiments and the figures."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import cycle, repeat
+from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,9 @@ from greycard.inference import clusters
 from greycard.inference.clusters import BRIGHTEST_SHARE, Cluster, brightest, cluster_distance, sensor_outputs
 from greycard.studies.hel_or_wandell import scene
 from greycard.studies.hel_or_wandell.figures import FIGURES
-from greycard.studies.publishing import markdown_table, plan_study, publish
+from greycard.studies.publishing import markdown_table, over_seeds, plan_study, publish
 
-TRIALS = 1000
+SEEDS = 10
 LIGHT_NOISE = 0.1  # The SD in each band, as a share of the light's mean.
 MODES = ("All pixels", "Brightest 30%", "Plain votes", "Skin pixels", "Weighted votes")
 
@@ -27,7 +27,7 @@ Substituted, as the paper's data are not available:
   with an SD of {LIGHT_NOISE:.0%} of the light's mean in each 10 nm band.
 - Table 2: simulated, in place of 12 real photos. The face takes each of Vrhel's 30 measured skins,
   under each of {", ".join(scene.EIGHT_LIGHTS)}, with the same noise.
-  The intervals are for these skins and this portrait.
+  The spread is for these skins on one portrait. `python -m benchmarks.real_faces` tests the claim on real photos.
 - The paper gives no scale for its lights, no measure of brightness and no weights for its votes. Here brightness is
   the sum of the sensor outputs, and objects hold {clusters.OBJECT_SHARE_OF_VOTES:.0%} of the votes.
 """
@@ -67,21 +67,31 @@ def hits(
     return np.array(outcomes)
 
 
-def _one_face(trials: int) -> Iterator[scene.Portrait]:
-    return repeat(scene.portrait(), trials)
+def _table(
+    title: str, paper: tuple[str, str], names: Sequence[str], portraits: list[scene.Portrait], seeds: int
+) -> str:
+    """Tabulate the hits, and say whether skin beats all pixels on the portrait as it is."""
+    plain, repainted = (
+        np.array([hits(names, portraits, repaint, np.random.default_rng(seed)).mean(axis=0) for seed in range(seeds)]).T
+        for repaint in (False, True)
+    )
+    published = dict(zip(("All pixels", "Skin pixels"), paper, strict=True))
+    rows = (
+        [mode, published.get(mode, ""), *(over_seeds(shares, ".1%") for shares in both)]
+        for mode, *both in zip(MODES, plain, repainted, strict=True)
+    )
+    header = ["Mode", "Paper", "Ours, the unaltered portrait", "Ours, any backdrop"]
+    table = markdown_table(f"{title} (hits, ± the SD over {seeds} seeds of {len(portraits)} trials)", header, rows)
+    verdicts = [
+        "holds: skin beats all pixels" if skin > every else "reverses: all pixels beat skin"
+        for every, skin in (each[[MODES.index(mode) for mode in published]].mean(axis=1) for each in (plain, repainted))
+    ]
+    return "{}\nOn the unaltered portrait the paper's claim {}. With a backdrop of any colour it {}.\n".format(
+        table, *verdicts
+    )
 
 
-def _many_faces(trials: int) -> Iterator[scene.Portrait]:
-    skins = scene.measured_skin()
-    for skin, count in zip(skins, np.bincount(np.arange(trials) % len(skins)), strict=False):
-        yield from [scene.portrait().with_skin(skin)] * count
-
-
-def _with_interval(hits: np.ndarray) -> str:
-    return f"{hits.mean():.1%} ± {hits.std() / np.sqrt(len(hits)):.1%}"
-
-
-def tables(trials: int = TRIALS) -> str:
+def tables(seeds: int = SEEDS) -> str:
     """Return our figures beside the paper's, as Markdown."""
     subsets = [
         ("Munsell, all", "1.79", scene.munsell(), 1.0),
@@ -95,19 +105,13 @@ def tables(trials: int = TRIALS) -> str:
     ]
     header = ["Surfaces", "Paper", "Ours, equal peaks", "Ours, equal at 560 nm"]
     parts = [markdown_table("Figures 2 and 6: the distance d between lights A and C", header, distances)]
-    rng = np.random.default_rng(0)
-    for title, paper, names, portraits in (
-        ("Table 1: one face, four noisy lights", ("26/40", "37/40"), scene.FOUR_LIGHTS, _one_face),
-        ("Table 2: many faces, eight noisy lights", ("7/12", "11/12"), scene.EIGHT_LIGHTS, _many_faces),
-    ):
-        published = dict(zip(("All pixels", "Skin pixels"), paper, strict=True))
-        columns = [hits(names, portraits(trials), repaint, rng).T for repaint in (True, False)]
-        rows = [
-            [mode, published.get(mode, ""), *map(_with_interval, each)]
-            for mode, *each in zip(MODES, *columns, strict=True)
-        ]
-        header = ["Mode", "Paper", "Ours, any backdrop", "Ours, the portrait's pale backdrop"]
-        parts.append(markdown_table(f"{title} (hits in {trials} trials, with standard errors)", header, rows))
+    one = [scene.portrait()] * 40
+    many = [scene.portrait().with_skin(skin) for skin in scene.measured_skin()]
+    many = [face for face in many for _ in scene.EIGHT_LIGHTS]
+    parts.append(_table("Table 1: one face, four noisy lights", ("26/40", "37/40"), scene.FOUR_LIGHTS, one, seeds))
+    parts.append(
+        _table("Table 2, simulated: 30 skins, eight lights", ("7/12", "11/12"), scene.EIGHT_LIGHTS, many, seeds)
+    )
     return "\n".join([*parts, _SUBSTITUTES])
 
 

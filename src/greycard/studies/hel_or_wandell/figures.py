@@ -106,13 +106,18 @@ def _both_sets(panels: Sequence[Axes], letters: str, names: Sequence[str]) -> No
         panels, letters, ("Munsell", "Skin"), (scene.munsell(), scene.skin()), strict=True
     ):
         points = _red_and_blue(surfaces, names)
-        _scatter(axes, points, names, alpha=0.35)
-        _ellipses(axes, points)
+        if len(names) > 4 and kind == "Munsell":  # So many points would bury each other.
+            _ellipses(axes, points, names)
+        else:
+            _scatter(axes, points, names, alpha=0.35)
+            _ellipses(axes, points)
         _label(axes, f"{letter}) {kind}" + (f": {_distance(points)}" if len(names) == 2 else ""))
 
 
 def skin_distance() -> Figure:
-    figure, panels = new_figure("Figure 6: the distance between lights A and C", (9.2, 4.4), "ab")
+    figure, panels = new_figure(
+        "Figure 6: the distance between lights A and C", (9.2, 4.4), "ab", sharex=True, sharey=True
+    )
     _both_sets(panels, "ab", _A_AND_C)
     return figure
 
@@ -146,7 +151,9 @@ def faces_and_lights() -> Figure:
 
 
 def eight_lights() -> Figure:
-    figure, panels = new_figure("Figure 10: the clusters of eight lights", (11, 5.4), "ab")
+    figure, panels = new_figure(
+        "Figure 10: the clusters of eight lights, as means and ellipses of two SDs", (11, 5.4), "ab"
+    )
     _both_sets(panels, "ab", scene.EIGHT_LIGHTS)
     return figure
 

@@ -1,7 +1,7 @@
 """The camera, lights, surfaces and portrait that stand in for Hel-Or and Wandell's."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -65,6 +65,12 @@ class Portrait:
     face: np.ndarray
     backdrop: np.ndarray
 
+    @cached_property
+    def _parts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(count, bands) samples of the backdrop, of the rest, and of the skin."""
+        surfaces, backdrop = self.surfaces[::4, ::4], self.backdrop[::4, ::4]
+        return surfaces[backdrop], surfaces[~backdrop], self.surfaces[self.sampled]
+
     def with_skin(self, reflectance: np.ndarray) -> "Portrait":
         """Give the face another (bands,) skin, keeping its shading and its features."""
         factor = reflectance / self.surfaces[self.sampled].mean(axis=0)
@@ -72,11 +78,10 @@ class Portrait:
 
     def seen(self, light: np.ndarray, paint: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Return (count, 3) sensor outputs of the picture and of its skin, with a (bands,) paint on the backdrop."""
-        surfaces, backdrop = self.surfaces[::4, ::4], self.backdrop[::4, ::4]
-        if paint is not None:
-            surfaces = np.where(backdrop[..., None], surfaces * paint / surfaces[backdrop].mean(axis=0), surfaces)
-        every = sensor_outputs(light, surfaces.reshape(-1, len(light)), camera())
-        return every, sensor_outputs(light, self.surfaces[self.sampled], camera())
+        backdrop, rest, skin = self._parts
+        tint = 1 if paint is None else paint / backdrop.mean(axis=0)
+        every = np.vstack([sensor_outputs(light * tint, backdrop, camera()), sensor_outputs(light, rest, camera())])
+        return every, sensor_outputs(light, skin, camera())
 
     def shown_under(self, light: np.ndarray) -> np.ndarray:
         """Return (H, W, 3) sRGB from 0 to 1, as an eye adapted to D65 would see it."""
