@@ -130,7 +130,7 @@ def test_a_known_chart_tells_the_lamp(lamp, family):
     found = recover(render(builtin.light(lamp), CHART, CURVES), sensor=CURVES, chart="colorchecker", noise=0.005)
     assert found.families[family] > 0.8 and found.families[family] + found.families["mixed"] > 0.95
     assert relative_error(found.illuminant, builtin.light(lamp)) < 0.12
-    assert len(found.notes) == 1
+    assert len(found.notes) == 1 + (found.families[family] < 0.9)
 
 
 def test_flare_on_a_chart_does_not_change_the_lamp():

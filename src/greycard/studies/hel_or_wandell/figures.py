@@ -106,11 +106,8 @@ def _both_sets(panels: Sequence[Axes], letters: str, names: Sequence[str]) -> No
         panels, letters, ("Munsell", "Skin"), (scene.munsell(), scene.skin()), strict=True
     ):
         points = _red_and_blue(surfaces, names)
-        if len(names) > 4 and kind == "Munsell":  # So many points would bury each other.
-            _ellipses(axes, points, names)
-        else:
-            _scatter(axes, points, names, alpha=0.35)
-            _ellipses(axes, points)
+        _scatter(axes, points, names, alpha=0.35)
+        _ellipses(axes, points)
         _label(axes, f"{letter}) {kind}" + (f": {_distance(points)}" if len(names) == 2 else ""))
 
 
@@ -151,10 +148,16 @@ def faces_and_lights() -> Figure:
 
 
 def eight_lights() -> Figure:
-    figure, panels = new_figure(
-        "Figure 10: the clusters of eight lights, as means and ellipses of two SDs", (11, 5.4), "ab"
-    )
-    _both_sets(panels, "ab", scene.EIGHT_LIGHTS)
+    title = "Figure 10: the clusters of eight lights. Each Munsell cluster is drawn over the others' ellipses"
+    figure, (*panels, right) = new_figure(title, (15, 6), "abcdii;efghii")
+    papers, skins = (_red_and_blue(surfaces, scene.EIGHT_LIGHTS) for surfaces in (scene.munsell(), scene.skin()))
+    for index, (axes, name) in enumerate(zip(panels, scene.EIGHT_LIGHTS, strict=True)):
+        _ellipses(axes, papers, color="0.8", linewidth=0.8, markersize=0)
+        axes.plot(*papers[index].T, ".", color=f"C{index}", markersize=2)
+        _ellipses(axes, papers[[index]], color=f"C{index}")
+        axes.set(title=f"a) Munsell, {name}", xlabel="R sensor", ylabel="" if index % 4 else "B sensor")
+    _ellipses(right, skins, scene.EIGHT_LIGHTS)
+    _label(right, "b) Skin")
     return figure
 
 
