@@ -1,14 +1,15 @@
 """Spectral recovery: error and coverage on drawn and on measured spectra, and speed against a plain loop."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from greycard.files.tables.sensitivities import camera_from_xyz
 
 from benchmarks.harness import data_folder, interleaved_seconds, print_table
-from greycard import Camera, Spectra, recover
+from greycard import Camera, GreycardError, Spectra, estimate, recover
+from greycard.colorimetry.angles import angle_deg
 from greycard.files.sensitivities import camera_from_xyz
 from greycard.files.spectra import read_spectra
 from greycard.spectral import builtin, rivals
@@ -17,6 +18,7 @@ from greycard.spectral.models import GaussianPrior
 from greycard.spectral.quality import rendering_indices, temperatures
 from greycard.spectral.rendering import render, sensor_matrix
 from greycard.studies.brainard_freeman.scenes import GRID_NM, cones, light_prior, surface_prior
+from tests.charts import chart_scene
 from training.lights import CHART, NOISE, PAPERS, blends, grey_world_error, held, seen, split
 
 CAMERA = "spectra/sensors/rta_Canon_EOS_5D_Mark_II.csv"
@@ -147,6 +149,25 @@ def metrics(data: Path, scenes: int = 30) -> Iterator[list]:
         yield [name, f"{np.median(np.abs(value - truth)):.3g}", f"{np.median(high - low):.3g}", f"{inside:.0%}"]
 
 
+def finding(data: Path, scenes: int = 40) -> Iterator[list]:
+    """Find drawn charts 110 to 320 pixels wide, at any turn and slanted up to 60°, and a real one."""
+    camera, rng, errors = Camera.load(data / CAMERA), np.random.default_rng(0), []
+    for index in range(scenes):
+        pose = {"turn_deg": rng.uniform(0, 360), "slant_deg": rng.uniform(-60, 60), "width": rng.uniform(110, 320)}
+        lamp, backdrop = ("A", "FL11", "LED-B3", "D65")[index % 4], ("coffee", "chelsea", "rocket")[index % 3]
+        linear, white, _, _ = chart_scene(read_spectra(data / CAMERA), lamp, backdrop=backdrop, **pose)
+        with suppress(GreycardError):
+            errors.append(angle_deg(estimate(linear, space=camera, regions={"chart": "auto"}).white, white))
+    yield ["Drawn charts", f"{len(errors)} of {scenes} found; the light's error is at most {max(errors):.2f}°"]
+    real = estimate(data / "files" / "raw" / "canon_550d_chart.dng", regions={"chart": "auto"})
+    yield ["canon_550d_chart.dng", f"{real.cct_kelvin:.0f} K, within {real.radius_deg:.1f}°"]
+    photos, false = sorted((data / "files" / "camera").glob("[cno]*.jpg")), []
+    for photo in photos:
+        with suppress(GreycardError):
+            false.append(estimate(photo, regions={"chart": "auto"}))
+    yield ["Photos without a chart", f"{len(false)} of {len(photos)} taken for one"]
+
+
 def speed(patches: int) -> list:
     """Time the paper's problem. The loop draws from the prior, so it needs more samples to be as exact."""
     rng, lights, surfaces = np.random.default_rng(0), light_prior(), surface_prior()
@@ -197,6 +218,7 @@ def main() -> None:
     header = ["Scenes", "Count", "Error", "Grey world", "Ratio", "Light in band", "Surfaces in band", "Family right"]
     print_table(header, accuracy(data := data_folder(__doc__)))
     print_table(["Metric", "Median error", "Median width", "In the interval"], metrics(data))
+    print_table(["Chart", "Result"], finding(data))
     header = ["Patches", "recover, ms", "Loop, same 2,048 samples, ms", "Gain", "Samples for equal error", "Gain then"]
     print_table(header, map(speed, (8, 100)))
     print_table(["Patches", "Light, `daylight`, ms", "Light, `any`, ms", "With surfaces, ms"], sizes())

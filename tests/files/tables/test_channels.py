@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from greycard.files.tables.ground_truth import read_ground_truth
 from numpy.testing import assert_allclose, assert_array_equal
 
 from greycard import Camera, FileError
