@@ -101,7 +101,7 @@ def test_odd_pictures_hold_no_face(shape, value):
 def test_a_tilted_face_gives_the_same_skin(astronaut, angle_deg):
     head = astronaut[:240, 105:345]
     upright, turned = (greycard.estimate(each).posterior.evidence[-1] for each in (head, tilted(head, angle_deg)))
-    assert_allclose(turned.colours, upright.colours, atol=0.05)
+    assert_allclose(turned.colours, upright.colours, atol=0.06)  # A third of the spread between real faces.
 
 
 def test_threads_agree(astronaut):

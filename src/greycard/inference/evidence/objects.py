@@ -15,6 +15,7 @@ _DEGREES_OF_FREEDOM = 8
 _OTHER_SHARES = np.array([0.02, 0.04])
 _OTHER_SDS = np.array([0.08, 0.35])
 _PAINT_DENSITY = 0.15  # Paint and coloured spotlights may have any colour. This bounds what one object can prove.
+_SHARED_ERROR_WITHOUT_CURVE = 0.4
 # How far a light may lie from where the space puts it.
 _MATRIX_ERROR_SD, _NO_MATRIX_ERROR_SD, _RENDERED_ERROR_SD = 0.05, 0.15, 0.4
 _SKY_IN_PHOTO_SD = 0.08
@@ -71,7 +72,8 @@ class ObjectEvidence:
 
     def __call__(self, uv: np.ndarray) -> np.ndarray:
         # Objects in one photo share their errors: the lamp, the camera and the tone curve.
-        weight = self.weight / (1 + data.load("skin")["shared-error"] * (len(self.colours) - 1))
+        shared = data.load("skin")["shared-error"] if self.space.rendered else _SHARED_ERROR_WITHOUT_CURVE
+        weight = self.weight / (1 + shared * (len(self.colours) - 1))
         return weight * np.log(np.add(*self.densities(uv.reshape(-1, 2)))).sum(axis=1).reshape(uv.shape[:-1])
 
     @cached_property

@@ -6,7 +6,8 @@ from greycard.colorimetry.photo import Photo
 
 _SIDE_UNIT = 16  # The network's coarsest stride.
 # Where each pixel's samples lie, as (x, y) from its centre. Reading every pixel would take ten times as long.
-_SAMPLES = ((-0.25, -0.25), (0.25, 0.25))
+# With only two, noise hides dark faces in dim light.
+_SAMPLES = np.array([(-0.25, -0.25), (0.25, -0.25), (-0.25, 0.25), (0.25, 0.25)])
 _BRIGHTEST = 1e12  # Its square is still a float32.
 
 
@@ -35,7 +36,7 @@ def preview(photo: Photo, corner: np.ndarray, zoom: np.ndarray, size: np.ndarray
         size: (2,) the view's width and height.
     """
     pixels, total = photo.pixels, np.zeros((3, size[1], size[0]), np.float32)
-    for offset in np.maximum(zoom, 1) * _SAMPLES:
+    for offset in _SAMPLES[:1] if (zoom == 1).all() else np.maximum(zoom, 1) * _SAMPLES:
         columns, rows = (
             np.clip(start + (np.arange(count) + 0.5) * step, 0, length - 1).astype(np.intp)
             for start, count, step, length in zip(corner + offset, size, zoom, pixels.shape[1::-1], strict=True)
