@@ -79,7 +79,8 @@ def own_casts(data: Path) -> Iterator[tuple]:
             [*(_apart_deg(each, shared) for each in (crops, alone, matched)), max(x.group for x in lights) == 1]
         )
     before, alone, matched, whole = np.mean(rows, axis=0)
-    strangers = len(photos) - len({light.group for light in greycard.estimate_shoot(photos, faces=False)})
+    unrelated = sorted((data / "judged").glob("*.jpg"))
+    strangers = len(unrelated) - len({light.group for light in greycard.estimate_shoot(unrelated, faces=False)})
     yield len(photos), before, alone, matched, f"{before / matched:.1f}x", f"{whole:.0%}", strangers
 
 

@@ -27,7 +27,7 @@ SHOOTS, PAIRS = 60, 1200
 STRANGER_LINKS = 0.002  # The share of pairs of different scenes that may pass for one.
 # Where the search starts. The signed values are added to the weights of the regression, which judges pairs and not groups.
 SIGNED = {"bias": 0.0, "distance": 0.0}
-POSITIVE = {"link_margin": 3, "link_softness": 0.5, "tie": 4, "tie_halved_s": 60, "most_ties": 8}
+POSITIVE = {"link_margin": 3, "link_softness": 0.5, "tie": 4, "most_ties": 8}
 GATHERING = ["bias", "distance", "link_margin", "link_softness"]
 LEAST_GAIN = 0.005
 
@@ -46,6 +46,10 @@ class Shoot:
         self.pairs = np.triu(np.ones((len(seen), len(seen)), bool), 1)
         self.same_light = np.equal.outer(self.lights, self.lights)
         self.same_scene = np.equal.outer(scenes, scenes) & self.same_light
+
+    def pauses_s(self) -> np.ndarray:
+        """Return the pauses between the frames under one light; NaN if the times are unknown."""
+        return np.diff([each.time_s for each in self.clues])[np.diff(self.lights) == 0]
 
     def cost(self, tuning: Tuning) -> float:
         """Degrees of error, plus half the spread under one light, plus 0.1 for each 1% of wrong merges."""
@@ -84,6 +88,7 @@ def fit_scenes(shoots: list[Shoot]) -> dict[str, Any]:
         "same_scene": logistic(features, same_scene),
         "core_share": np.median(features[same_light & ~same_scene, 3] ** 2) / chi2(2).median(),
         "strangers": np.log(np.sum(same_light & ~same_scene) / np.sum(~same_light)),
+        "tie_halved_s": np.nanmean(np.concatenate([shoot.pauses_s() for shoot in shoots])),
         "relit_overlap": relit_overlap,
         "relit_gain": np.quantile(features[same_light & (balanced > relit_overlap), 2], 0.99),
     }

@@ -6,7 +6,7 @@ import numpy as np
 
 from greycard.colorimetry.chroma import uv_from_white, white_from_uv
 from greycard.colorimetry.photo import Photo
-from greycard.inference.combine.likeness import UNSEEN_UV, Patches, match, sketch
+from greycard.inference.combine.likeness import LINK_ODDS, UNSEEN_UV, Patches, match, sketch
 from greycard.inference.combine.tuning import shipped
 from greycard.inference.estimate import Estimate
 from greycard.inference.thumbnail import thumbnail
@@ -34,7 +34,7 @@ def followed(reference: Estimate, photo: Photo) -> Estimate | None:
     if photo.balance_mode == "manual":  # Its balance was not the camera's choice.
         return None
     found = match(Patches(reference.sketch), Patches(_sketch(photo)))
-    if not found.is_same_view(shipped()):
+    if not found.is_same_view(shipped(), LINK_ODDS):
         return None
     uv = uv_from_white(reference.white, reference.space) + found.shift_uv * (np.hypot(*found.shift_uv) > UNSEEN_UV)
     return replace(reference, white=white_from_uv(uv, reference.space), posterior=None)

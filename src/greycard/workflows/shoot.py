@@ -53,7 +53,7 @@ def estimate_shoot(
     spaces = space if isinstance(space, Sequence) and not isinstance(space, str) else None
     shots = []
     for index, image in enumerate(images):
-        own = space if spaces is None else _nth(spaces, index, "space")
+        own: Any = space if spaces is None else _nth(spaces, index, "space")
         photo = load_photo(image, replace(options, space=None if own is None else as_space(own)))
         shots.append(_shot(photo, options, None if times is None else _nth(times, index, "times")))
     for name, values in (("space", spaces), ("times", times)):

@@ -172,7 +172,7 @@ def _lost(old: av.VideoStream, before: av.VideoFrame, new: av.VideoStream, after
     losses = {name: kind in before.side_data and kind not in after.side_data for kind, name in _SIDE_DATA.items()} | {
         "transparency": "alpha_mode" in map(str.lower, old.metadata),
         "rotation": before.rotation != after.rotation,
-        f"the pixel aspect ratio {aspect}": abs((new.sample_aspect_ratio or 1) / aspect - 1) > 0.005,
+        f"the pixel aspect ratio {aspect}": abs(float(new.sample_aspect_ratio or 1) / float(aspect) - 1) > 0.005,
         "the camera's record of the capture date": _has_camera_record(before) and not _has_camera_record(after),
     }
     return tuple(name for name, lost in losses.items() if lost)

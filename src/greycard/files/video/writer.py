@@ -22,8 +22,8 @@ from greycard.files.video.tracks import Muxer, Track, copied, encoded
 from greycard.notes import Note, Topic
 
 # Starts of the tags that describe the old encoding.
-_STALE_TAGS = ("major_brand", "minor_version", "compatible_brands", "encoder", "software", "duration", "bps")
-_STALE_TAGS += ("number_of_", "_statistics", "alpha_mode")
+_BRANDS = ("major_brand", "minor_version", "compatible_brands")
+_STALE_TAGS = (*_BRANDS, "encoder", "software", "duration", "bps", "number_of_", "_statistics", "alpha_mode")
 
 
 def rewrite(

@@ -12,6 +12,7 @@ from greycard.inference.combine.tuning import Tuning
 
 UNSEEN_UV = 0.003  # A shift that nobody can see: a level in 255.
 MILD_UV = 0.15  # Up to here a shift may be a camera's automatic balance at work. Beyond it is another light.
+LINK_ODDS = 100  # A wrong link between two photos tints a good one; a missed link only leaves it to itself.
 
 _BINS = 24  # Over one unit of log chroma.
 _DARKEST_SHARE = 0.03  # Of the mean; below it, chroma is mostly noise.
@@ -93,8 +94,9 @@ class Match:
     def features(self) -> np.ndarray:
         return np.array([1, np.sqrt(self.detail), np.sqrt(self.share)])
 
-    def is_same_view(self, tuning: Tuning) -> bool:
-        return bool(self.features[:2] @ tuning.same_view > 0)
+    def is_same_view(self, tuning: Tuning, odds: float = 1.0) -> bool:
+        """Whether the match favours one scene over two by more than `odds`."""
+        return bool(self.features[:2] @ tuning.same_view > np.log(odds))
 
 
 def match(earlier: Patches, later: Patches) -> Match:

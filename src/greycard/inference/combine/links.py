@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from greycard.inference.combine.grouping import Clues, Scene, blocks_in_time
-from greycard.inference.combine.likeness import MILD_UV, UNSEEN_UV, Patches, match, overlaps
+from greycard.inference.combine.likeness import LINK_ODDS, MILD_UV, UNSEEN_UV, Patches, match, overlaps
 from greycard.inference.combine.tuning import Tuning
 
 _NEIGHBOURS = 3  # Each frame is sought in this many before it, and in as many others of the likest colours.
@@ -49,7 +49,8 @@ def _links(
             if photos[later].time_s - photos[earlier].time_s > _LONGEST_GAP_S:
                 continue
             found = match(patches(earlier), patches(later))
-            if found.is_same_view(tuning) and np.hypot(*found.shift_uv) < 2 * MILD_UV:  # Each may be mildly off.
+            linked = found.is_same_view(tuning, LINK_ODDS * len(photos))  # Among many, chance likenesses abound.
+            if linked and np.hypot(*found.shift_uv) < 2 * MILD_UV:  # Each may be mildly off.
                 doubt_uv = UNSEEN_UV + tuning.chance_shift * found.spread_uv
                 links.append(([earlier, later], found.shift_uv, 16 * found.detail / doubt_uv**2))
     return links

@@ -109,7 +109,8 @@ def pool_shots(shots: Sequence[Shot]) -> Belief:
     Where some have measured the light, they alone count. The content is the mean of all. Faces and notes stay
     with each shot, and the space is that of the shot that counts most.
     """
-    rendered, contents, voters = set(), [], defaultdict(list)
+    rendered, contents = set(), []
+    voters: dict[Basis, list[tuple[Shot, Normal]]] = defaultdict(list)
     for shot in shots:  # Beliefs are unpacked one at a time, as a group may hold thousands.
         belief = shot.belief
         rendered.add(belief.space.rendered)
