@@ -11,11 +11,11 @@ from greycard.inference.networks import run_network
 MOST_FACES = 40
 STRIDE, TYPICAL_HEIGHT = 8, 32  # The network's cell, and the height to which its sizes refer, in its pixels.
 
-_SEARCH_ROWS = 176  # A face a tenth as high as the picture is then over two cells high.
+_SEARCH_ROWS = 160  # A face a tenth as high as the picture is then two cells high.
 _WIDEST = 3
 _CLOSE_SIDE, CLOSE_HEIGHT = 64, 30
 # Log-odds. The least for a face was chosen on held-out photos, for one false face in about twenty.
-_LEAST_CANDIDATE, _LEAST_FACE, _SURE = -1.2, 0.1, 1.5
+_LEAST_CANDIDATE, _LEAST_FACE, _SURE = -2.0, 0.1, 1.5
 
 
 @dataclass(frozen=True, eq=False)
