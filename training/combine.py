@@ -25,7 +25,7 @@ from training.shoots import Archive, in_reference, make_shoot, score, view
 KINDS = [(1, 32), (1, 48), (2, 40), (8, 64), (8, 56)]  # Scenes under a light, and the side of the crops.
 SHOOTS, PAIRS = 60, 1200
 STRANGER_LINKS = 0.002  # The share of pairs of different scenes that may pass for one.
-# Where the search starts. The signed values are added to the weights of the regression, which judges pairs and not groups.
+# Where the search starts. The signed values are added to the regression, which judges pairs and not groups.
 SIGNED = {"bias": 0.0, "distance": 0.0}
 POSITIVE = {"link_margin": 3, "link_softness": 0.5, "tie": 4, "most_ties": 8}
 GATHERING = ["bias", "distance", "link_margin", "link_softness"]
