@@ -197,7 +197,10 @@ def test_skin_helps_on_close_crops(people):
         uv = CASTS_UV[index % len(CASTS_UV)]
         picture = with_cast(cropped(pixels, find_faces(Photo(pixels, SRGB))[0][0], 0.1), uv)
         errors.append(
-            angle_deg([greycard.estimate(picture, faces=f).white for f in (True, False)], white_from_uv(uv, SRGB))
+            angle_deg(
+                [greycard.estimate(picture, faces=f, intent="neutral").white for f in (True, False)],
+                white_from_uv(uv, SRGB),
+            )
         )
     on, off = np.mean(errors, axis=0)
     assert on < off
