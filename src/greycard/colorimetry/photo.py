@@ -1,5 +1,6 @@
 """Pixels together with what they mean: what files and arrays hand to inference."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -21,6 +22,9 @@ class Photo:
             None when `pixels` is the original.
         as_shot: (3,) the camera's own light for a raw file, green = 1.
         raw_file: Whether it is a raw file, which is developed for people to look at; an array of sensor data is not.
+        exposure_stops: How much brighter than its data a raw file asks to be shown.
+        matrix_for: Given a white, the (3, 3) map to XYZ from values divided by it, if a raw file's matrix depends
+            on the light.
         balance_mode: Whether its camera chose the balance for each frame, or had one set; None if that is not known.
         captured_at: When the photo was taken, by the camera's clock.
         camera_name: Make and model.
@@ -33,6 +37,8 @@ class Photo:
     full_size: tuple[int, int] | None = None
     as_shot: np.ndarray | None = None
     raw_file: bool = False
+    exposure_stops: float = 0.0
+    matrix_for: Callable[[np.ndarray], np.ndarray] | None = None
     balance_mode: Literal["auto", "manual"] | None = None
     captured_at: datetime | None = None
     camera_name: str | None = None

@@ -8,10 +8,9 @@ import numpy as np
 from greycard.colorimetry.chroma import as_white
 from greycard.colorimetry.curves import SRGB_CURVE
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import D65_XYZ, SRGB, Space, bradford
+from greycard.colorimetry.spaces import D65_XYZ, SRGB, Space
 from greycard.files.formats.stored import StoredImage, strips
 from greycard.files.metadata import icc
-from greycard.files.raw.dng import Calibration
 
 if TYPE_CHECKING:  # It imports LibRaw, which a linear export does not need.
     from greycard.files.raw.sensor import Sensor
@@ -28,20 +27,17 @@ def d65_white(space: Space) -> np.ndarray:
     return as_white(np.linalg.solve(space.xyz_from_rgb, D65_XYZ))
 
 
-def _srgb_from_balanced(space: Space, white: np.ndarray, calibration: Calibration | None = None) -> np.ndarray:
+def _srgb_from_balanced(photo: Photo, white: np.ndarray) -> np.ndarray:
     """Return the (3, 3) map to linear sRGB from sensor values that have been divided by `white`."""
-    if calibration and len(calibration.mireds) > 1:
-        light = calibration.light_xyz(white)
-        xyz_from_balanced = bradford(light, D65_XYZ) @ np.linalg.inv(calibration.under(light)) * white
-    else:
-        xyz_from_balanced = space.xyz_from_rgb * d65_white(space)
+    space = photo.space
+    xyz_from_balanced = photo.matrix_for(white) if photo.matrix_for else space.xyz_from_rgb * d65_white(space)
     matrix = np.linalg.solve(SRGB.xyz_from_rgb, xyz_from_balanced)
     return matrix / matrix.sum(axis=1, keepdims=True)
 
 
-def _brightening(preview: Photo, white: np.ndarray, stops: float = 0.0) -> float:
+def _brightening(preview: Photo, white: np.ndarray) -> float:
     """Return the gain that the file asks for, raised a little for a frame that has nothing bright in it."""
-    step = max(preview.pixels.shape[:2]) // 160 + 1
+    step, stops = max(preview.pixels.shape[:2]) // 160 + 1, preview.exposure_stops
     linear = preview.space.decode(np.ascontiguousarray(preview.pixels[::step, ::step, :3]))
     bright = np.quantile(np.nan_to_num(linear * (white.max() / white)).max(axis=-1), _BRIGHT_SHARE) * 2**stops
     return 2**stops * float(np.clip(0.7 / max(bright, 1e-6), 1, _MOST_BRIGHTENING))
@@ -71,8 +67,8 @@ def develop(sensor: "Sensor", preview: Photo, white: np.ndarray, dtype: np.dtype
     white = np.ones(3) if sensor.monochrome else white
     balanced = sensor.balanced(white)
     sensor.close()
-    matrix = _srgb_from_balanced(sensor.space, white, sensor.calibration)
-    pixels = _toned(balanced, matrix, _brightening(preview, white, sensor.levels.exposure_stops), dtype)
+    matrix = _srgb_from_balanced(preview, white)
+    pixels = _toned(balanced, matrix, _brightening(preview, white), dtype)
     metadata = replace(sensor.metadata, icc=b"" if sensor.monochrome else icc.profile_of(SRGB))
     return StoredImage(pixels, "raw", metadata=metadata, left_out=sensor.levels.left_out, lossless=False)
 
@@ -96,4 +92,4 @@ def develop_photo(photo: Photo, white: np.ndarray | None = None) -> np.ndarray:
     for rows in strips(pixels):
         linear = np.nan_to_num(space.decode(np.ascontiguousarray(pixels[rows])))
         balanced[rows] = np.clip(linear * gains + 0.5, 0, 65535)
-    return _toned(balanced, _srgb_from_balanced(space, white), _brightening(photo, white), np.dtype(np.uint8))
+    return _toned(balanced, _srgb_from_balanced(photo, white), _brightening(photo, white), np.dtype(np.uint8))

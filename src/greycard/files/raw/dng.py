@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from greycard.colorimetry.spaces import D65_XYZ, xy_from_xyz, xyz_from_xy
+from greycard.colorimetry.spaces import D65_XYZ, bradford, xy_from_xyz, xyz_from_xy
 from greycard.colorimetry.temperature import temperature_from_xy
 from greycard.errors import GreycardError
 from greycard.files.formats.tiff_samples import segments
@@ -136,6 +136,11 @@ class Calibration:
         for _ in range(8):
             light = np.linalg.solve(self.under(light), white).clip(1e-6)
         return light
+
+    def matrix_for(self, white: np.ndarray) -> np.ndarray:
+        """Return the (3, 3) map to XYZ under D65 from sensor values that have been divided by `white`."""
+        light = self.light_xyz(white)
+        return bradford(light, D65_XYZ) @ np.linalg.inv(self.under(light)) * white
 
 
 def four_colour_matrix(tags: Directory) -> np.ndarray | None:

@@ -274,6 +274,8 @@ class Sensor:
             full_size=size,
             as_shot=self.as_shot,
             raw_file=True,
+            exposure_stops=self.levels.exposure_stops,
+            matrix_for=self.calibration.matrix_for if self.calibration and len(self.calibration.mireds) > 1 else None,
             captured_at=exif.captured_at(self.metadata.tags),
             camera_name=exif.camera_name(self.metadata.tags),
             monochrome=self.monochrome,
