@@ -139,6 +139,7 @@ PROPHOTO = Space(
     PowerCurve(1.8, knee=1 / 32, slope=16),
 )
 ACESCG = Space("acescg", matrix_from_primaries([(0.713, 0.293), (0.165, 0.83), (0.128, 0.044)], (0.32168, 0.33767)))
+REFERENCE = Space("reference", REFERENCE_FROM_XYZ, rendered=False)  # Holds a light of no one camera.
 UNKNOWN_SENSOR = Space("camera", None, rendered=False)
 SpaceName = Literal["srgb", "display-p3", "adobe-rgb", "rec2020", "prophoto", "linear-srgb", "acescg", "camera"]
 NAMED_SPACES = {

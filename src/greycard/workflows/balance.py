@@ -21,7 +21,7 @@ def balance(image: Image, **keywords: Unpack[BalanceKeywords]) -> np.ndarray:
 
     Keyword Args:
         light: What to remove: None to estimate it, an `Estimate` of any image, the light's linear
-            RGB in the image's own space, or a temperature in kelvin.
+            RGB in the image's own space, a temperature in kelvin, or a `Temperature`, which has a tint.
         strength: The share of the correction to make, from 0 to 2; 1 by default.
         warmth_mired: How much warmer than neutral to leave the picture; negative is cooler.
     """

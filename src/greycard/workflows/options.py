@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict, get_
 import numpy as np
 from numpy.typing import ArrayLike
 
+from greycard.colorimetry.chroma import rgb_from_uv, uv_from_xyz
 from greycard.colorimetry.correction import Order
-from greycard.colorimetry.spaces import Space, SpaceName, as_space
+from greycard.colorimetry.spaces import REFERENCE, Space, SpaceName, as_space
+from greycard.colorimetry.temperature import Temperature
 from greycard.errors import GreycardError, UnknownOptionError
 from greycard.files.stills import MAX_MEGAPIXELS
+from greycard.inference.belief import Basis
 from greycard.inference.decision import Intent
 from greycard.inference.estimate import Estimate
 from greycard.inference.posterior import Evidence
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
 
 Method = Literal["bayes", "gaussian", "grey-world", "white-patch", "shades-of-grey", "grey-edge"]
 LossName = Literal["quadratic", "delta", "local-mass", "asymmetric"]
-Light: TypeAlias = Estimate | ArrayLike | None
+Light: TypeAlias = Estimate | Temperature | ArrayLike | None
 
 METHODS: tuple[Method, ...] = get_args(Method)
 _KELVIN = (1500, 50000)
@@ -133,6 +136,8 @@ def _light(light: Light) -> Estimate | np.ndarray:
     """Return an `Estimate`, a temperature of shape (), or (3,) linear RGB."""
     if isinstance(light, Estimate):
         return light
+    if isinstance(light, Temperature):
+        return Estimate(rgb_from_uv(uv_from_xyz(light.xyz)), REFERENCE, basis=Basis.MEASUREMENT)
     try:
         values = np.asarray(light, dtype=np.float64)
     except (TypeError, ValueError):
@@ -141,7 +146,8 @@ def _light(light: Light) -> Estimate | np.ndarray:
     if is_rgb or (values.shape == () and _KELVIN[0] <= values <= _KELVIN[1]):
         return values
     raise GreycardError(
-        f"light must be an Estimate, three positive numbers, or {_KELVIN[0]} to {_KELVIN[1]} K, not {light!r}"
+        f"light must be an Estimate, a Temperature, three positive numbers, or {_KELVIN[0]} to {_KELVIN[1]} K, "
+        f"not {light!r}"
     )
 
 

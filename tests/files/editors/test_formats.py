@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from greycard.colorimetry.spaces import xyz_from_xy
-from greycard.colorimetry.temperature import xy_from_temperature
+from greycard.colorimetry.temperature import temperature_and_tint, xy_from_temperature
 from greycard.errors import FileError, GreycardError
 from greycard.files.editors import darktable, lightroom, rawtherapee
 from greycard.files.editors.camconst import read_matrices
@@ -53,7 +53,7 @@ def changed_lines(old, new):
 
 def test_adobes_isotherm_of_325_mired_passes_through_its_own_point():
     u, v = 0.24702, 0.34655
-    assert_allclose(lightroom.temperature_and_tint(np.array([3 * u, 2 * v, 4 - u - 10 * v])), [1e6 / 325, 0], atol=0.1)
+    assert_allclose(temperature_and_tint(np.array([3 * u, 2 * v, 4 - u - 10 * v])), [1e6 / 325, 0], atol=0.1)
 
 
 @given(st.floats(2000, 2850) | st.floats(3340, 20000), st.floats(-0.03, 0.03))
@@ -62,7 +62,7 @@ def test_adobes_other_numbers_are_robertsons(kelvin, duv):
 
     xy = xy_from_temperature(kelvin, duv)
     expected_kelvin, expected_duv = colour.temperature.uv_to_CCT_Robertson1968(colour.xy_to_UCS_uv(xy))
-    assert_allclose(lightroom.temperature_and_tint(xyz_from_xy(xy)), [expected_kelvin, 3000 * expected_duv], atol=0.5)
+    assert_allclose(temperature_and_tint(xyz_from_xy(xy)), [expected_kelvin, 3000 * expected_duv], atol=0.5)
 
 
 @pytest.mark.parametrize(
@@ -230,6 +230,6 @@ def test_darktable_gets_one_step_and_a_history_is_never_touched(old):
 def test_adobes_profile_gives_the_numbers_that_camera_raw_wrote(shared):
     profile = AdobeProfile.read(shared / "files/raw/canon_eos_6d_lossy.dng")
     neutral = np.array([1, 0.996616, 0.995727]) / [2.158672, 1, 1.414752]  # AsShotNeutral over AnalogBalance.
-    kelvin, tint = lightroom.temperature_and_tint(profile.calibration.light_xyz(neutral))
+    kelvin, tint = temperature_and_tint(profile.calibration.light_xyz(neutral))
     assert (round(kelvin / 50) * 50, round(tint)) == (6200, -1)  # Camera Raw shows steps of 50 K.
     assert (profile.fits("Canon EOS 6D"), profile.fits("Canon EOS 6D Mark II")) == (True, False)

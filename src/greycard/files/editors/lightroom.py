@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from greycard import data
+from greycard.colorimetry.temperature import temperature_and_tint
 from greycard.errors import GreycardError
 from greycard.files.editors.edit import HAND_SET, Edit, beyond_range, existing_spelling
 from greycard.files.editors.editor import Balance, Editor, light_xyz
@@ -17,20 +17,6 @@ from greycard.notes import Note, Topic
 CRS = "http://ns.adobe.com/camera-raw-settings/1.0/"
 _PHOTOSHOP = "http://ns.adobe.com/photoshop/1.0/"
 _VERSIONS = {"Version": "15.4", "ProcessVersion": "15.4"}
-
-
-def temperature_and_tint(xyz: np.ndarray) -> tuple[float, float]:
-    """Return Adobe's numbers for a light: Robertson's temperature, and 3000 times the distance along his isotherm."""
-    mired, u, v, slope = data.load("editors")["isotherms"].T
-    offsets = np.array([4 * xyz[0], 6 * xyz[1]]) / (xyz @ [1, 15, 3]) - np.column_stack([u, v])
-    along = np.column_stack([np.ones_like(slope), slope]) / np.hypot(1, slope)[:, None]
-    past = offsets[:, 1] * along[:, 0] - offsets[:, 0] * along[:, 1]
-    upper = next((n for n in range(1, len(past)) if past[n] <= 0), len(past) - 1)
-    share = float(np.clip(past[upper - 1] / (past[upper - 1] - past[upper]), 0, 1))
-    weights, pair = np.array([1 - share, share]), slice(upper - 1, upper + 1)
-    direction = weights @ along[pair]
-    tint = -3000 * (weights @ offsets[pair]) @ direction / np.linalg.norm(direction)
-    return 1e6 / max(float(weights @ mired[pair]), 1.0), float(tint)
 
 
 def is_hand_set(packet: Packet) -> bool:
