@@ -70,3 +70,20 @@ def run(capsys):
         return stop.value.code, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def shoot(tmp_path):
+    """The folder of `tests.shoot`."""
+    from tests.shoot import write_shoot
+
+    return write_shoot(tmp_path / "shoot")
+
+
+@pytest.fixture
+def here():
+    """Keywords that keep a batch in this process, which is quicker to start."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as executor:
+        yield {"executor": executor}

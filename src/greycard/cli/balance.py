@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from greycard.cli.options import Overwrite, Paths, Shared, Strength, Warmth, with_shared_options
+from greycard.cli.options import (
+    DecisionsFile,
+    Kelvin,
+    Overwrite,
+    Paths,
+    Shared,
+    Strength,
+    Tint,
+    Warmth,
+    own_light,
+    with_shared_options,
+)
 from greycard.cli.printing import Report, reporting
 from greycard.errors import GreycardError
 from greycard.files.text import counted, printable
@@ -28,6 +39,9 @@ def command(
     ] = None,
     strength: Strength = 1.0,
     warmth: Warmth = 0.0,
+    kelvin: Kelvin = None,
+    tint: Tint = None,
+    decisions: DecisionsFile = None,
     format: Annotated[
         str | None, typer.Option(metavar="NAME", help="Write photos as jpg, png, tif, webp, avif, heic or exr.")
     ] = None,
@@ -51,6 +65,7 @@ def command(
     Examples:
       greycard balance examples/warm.jpg -o balanced
       greycard balance wedding/ -o balanced --match --warmth 15
+      greycard balance studio/ -o balanced --kelvin 5200 --tint 8
       greycard balance clip.mp4 --cube clip.cube
     """
     from greycard.workflows.batch.files import balance_files
@@ -58,6 +73,7 @@ def command(
     if output is None and cube is None:
         raise GreycardError("say where to write, as in -o balanced")
     with shared.keywords() as options, reporting("Balancing") as report:
+        options |= {"decisions": decisions, **own_light(kelvin, tint, shared)}
         options |= {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
         if output is not None:  # Checks the call, but writes nothing until the results are drawn.
             results = balance_files(paths, output, format=format, quality=quality, **report.hooks, **options)

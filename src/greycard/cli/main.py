@@ -21,6 +21,7 @@ COMMANDS = (
     "spectrum",
     "sidecar",
     "review",
+    "edit",
     "evaluate",
     "calibrate",
     "export",

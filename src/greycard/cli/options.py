@@ -30,6 +30,18 @@ Strength = Annotated[
 Warmth = Annotated[
     float, typer.Option(min=-200, max=200, metavar="MIRED", help="Leave the result warmer; 20 is gentle, -20 cooler.")
 ]
+Kelvin = Annotated[
+    float | None,
+    typer.Option(min=2000, max=50000, metavar="K", help="Give the light's temperature yourself, as in Lightroom."),
+]
+Tint = Annotated[
+    float | None,
+    typer.Option(min=-150, max=150, metavar="N", help="With --kelvin: positive turns the picture magenta."),
+]
+DecisionsFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Apply what was decided in `greycard edit`."),
+]
 Intent = Annotated[
     Literal["natural", "neutral"] | None,
     typer.Option(
@@ -157,6 +169,19 @@ class Shared:
         if white is not None and not white > black:
             raise GreycardError(f"the white level, {white:g}, must be above the black level, {black:g}")
         return replace(space.as_plain(), black_level=black, white_level=white)
+
+
+def own_light(kelvin: float | None, tint: float | None, shared: Shared) -> dict[str, Any]:
+    """Return the keyword for --kelvin and --tint, if they are given."""
+    if kelvin is None:
+        if tint is not None:
+            raise GreycardError("--tint needs --kelvin; for a JPEG, 6504 K with a tint of 10 changes nothing")
+        return {}
+    if shared.match or shared.like or shared.lights or shared.regions:
+        raise GreycardError("--kelvin gives the light, which leaves nothing to --match, --like, --lights or --region")
+    from greycard.colorimetry.temperature import Temperature
+
+    return {"light": Temperature(kelvin, tint or 0.0)}
 
 
 def with_shared_options(*omitted: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from greycard.cli.options import Overwrite, Paths, Shared, Strength, Warmth, with_shared_options
+from greycard.cli.options import (
+    DecisionsFile,
+    Kelvin,
+    Overwrite,
+    Paths,
+    Shared,
+    Strength,
+    Tint,
+    Warmth,
+    own_light,
+    with_shared_options,
+)
 from greycard.cli.printing import reporting
 from greycard.files.text import counted, printable
 
@@ -18,6 +29,9 @@ def command(
     ),
     strength: Strength = 1.0,
     warmth: Warmth = 0.0,
+    kelvin: Kelvin = None,
+    tint: Tint = None,
+    decisions: DecisionsFile = None,
     overwrite: Overwrite = False,
     *,
     shared: Shared,
@@ -33,6 +47,7 @@ def command(
     from greycard.app.review import write_review
 
     with shared.keywords() as options, reporting("Reviewing") as report:
+        options |= {"decisions": decisions, **own_light(kelvin, tint, shared)}
         results = write_review(
             paths,
             output,

@@ -6,7 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from greycard.cli.options import Paths, Shared, Strength, Warmth, with_shared_options
+from greycard.cli.options import (
+    DecisionsFile,
+    Kelvin,
+    Paths,
+    Shared,
+    Strength,
+    Tint,
+    Warmth,
+    own_light,
+    with_shared_options,
+)
 from greycard.cli.printing import reporting
 from greycard.files.text import counted, printable
 
@@ -47,6 +57,9 @@ def command(
     ] = False,
     strength: Strength = 1.0,
     warmth: Warmth = 0.0,
+    kelvin: Kelvin = None,
+    tint: Tint = None,
+    decisions: DecisionsFile = None,
     *,
     shared: Shared,
 ) -> None:
@@ -67,6 +80,7 @@ def command(
     skipped: dict[str, list[Path]] = {}
     taste: dict[str, Any] = {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
     with shared.keywords() as options, reporting("Writing sidecars") as report:
+        options |= {"decisions": decisions, **own_light(kelvin, tint, shared)}
         options |= {"dng_copies": output, "adobe_profile": adobe_profile} | report.hooks
         for result in write_sidecars(paths, editor, **taste, **options):
             if result.skipped is not None:

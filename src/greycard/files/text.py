@@ -6,6 +6,7 @@ from os import PathLike
 # Controls, line separators, marks that reverse the direction of text, and bytes that were not UTF-8.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _BLUEST_KELVIN = 50000
+_MOST_NAMED = 5
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -25,3 +26,7 @@ def kelvin_text(cct_kelvin: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: list[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)

@@ -14,7 +14,7 @@ from enum import Enum
 from functools import lru_cache
 from numbers import Real
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from greycard.inference.estimate import Estimate
 from greycard.workflows.options import Options
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Overwrite: TypeAlias = bool | Literal["outdated"]  # The last replaces only what other settings made.
 
 _NEVER = "so it is never overwritten: move it, or choose another output"
 _CHANGED = "has been changed since greycard wrote it"
@@ -86,7 +87,7 @@ def _identity(path: PathLike) -> tuple[int, int] | None:
 class Planner:
     """Decides on the outputs of one run, given all that the run reads and whether the user asked to overwrite."""
 
-    def __init__(self, inputs: Iterable[PathLike] = (), overwrite: bool = False) -> None:
+    def __init__(self, inputs: Iterable[PathLike] = (), overwrite: Overwrite = False) -> None:
         self._inputs, self._overwrite = {_identity(path) for path in inputs} - {None}, overwrite
         self.ledger = lru_cache(maxsize=8)(Ledger)
 
@@ -123,10 +124,10 @@ class Planner:
             raise FileError(target, f"already exists and greycard has no record of writing it, {_NEVER}")
         current, record = ledger.current(name), ledger.last(name)
         same_source = source is None or record.came_from(Original(source))
+        if same_source and record.settings == settings != "-" and self._overwrite in (False, "outdated"):
+            return replace(output, done="already exists" if current else _CHANGED)
         if current and self._overwrite and (same_source or named):
             return replace(output, replaces=current.content)
-        if same_source and record.settings == settings != "-" and not self._overwrite:
-            return replace(output, done="already exists" if current else _CHANGED)
         if not current:
             raise FileError(target, f"{_CHANGED}, {_NEVER}")
         if not (same_source or named):

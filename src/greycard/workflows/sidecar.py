@@ -20,7 +20,7 @@ from greycard.workflows.batch.jobs import Task, one_light
 from greycard.workflows.batch.names import contested, mirrored
 from greycard.workflows.batch.runner import Batch, CorrectingKeywords, failed
 from greycard.workflows.options import choice
-from greycard.workflows.outputs import Planner, writing
+from greycard.workflows.outputs import Overwrite, Planner, writing
 from greycard.workflows.pipeline import correction_for
 
 _NOT_RAW = "not a raw file; `greycard balance` corrects it"
@@ -57,7 +57,7 @@ def write_sidecars(
     *,
     dng_copies: PathLike | None = None,
     adobe_profile: PathLike | None = None,
-    overwrite: bool = False,
+    overwrite: Overwrite = False,
     **keywords: Unpack[CorrectingKeywords],
 ) -> Iterator[SidecarResult]:
     """Set the white balance in the sidecar of each raw file, as the results are drawn.
@@ -68,6 +68,7 @@ def write_sidecars(
         dng_copies: A folder. DNG files get no sidecar, but a copy there with the new light as shot.
         adobe_profile: A .dcp file or a converted DNG of the camera, whose matrices then give Lightroom's numbers.
         overwrite: Replace a balance that was set before, and greycard's own copy. A darktable history always stays.
+            "outdated" replaces only the copies that other settings made.
         **keywords: Those of `balance_files`.
     """
     chosen = editor_named(editor)
@@ -90,7 +91,8 @@ def write_sidecars(
         else task
         for task in batch.tasks
     ]
-    return _written(batch, planner, targets, chosen, partial(Balance, overwrite=overwrite, profile=profile))
+    balance_of = partial(Balance, overwrite=overwrite not in (False, "outdated"), profile=profile)
+    return _written(batch, planner, targets, chosen, balance_of)
 
 
 def editor_named(name: str) -> Editor:

@@ -34,6 +34,12 @@ class GreyEvidence:
 
 def measured_light(photo: Photo, cards: Sequence[tuple[Area, Colour]], grid: Grid) -> tuple[Posterior, list[Note]]:
     """Return what the cards alone say of the light, and notes on them."""
+    grey, notes = measured_grey(photo, cards)
+    return posterior_of(grey, grid), notes
+
+
+def measured_grey(photo: Photo, cards: Sequence[tuple[Area, Colour]]) -> tuple[GreyEvidence, list[Note]]:
+    """Return the cards as one measurement, and notes on them."""
     colours = np.array([colour.uv for _, colour in cards])
     error = np.sqrt(np.mean([_variance(photo, *card) for card in cards]) / len(cards))
     disagreement = np.sqrt(colours.var(axis=0).mean())
@@ -43,7 +49,7 @@ def measured_light(photo: Photo, cards: Sequence[tuple[Area, Colour]], grid: Gri
         notes = [Note(Topic.REGION, "the grey region is too small or noisy to give the light closely: mark more of it")]
     elif max(2 * disagreement, *(colour.spread for _, colour in cards)) > _UNEVEN:
         notes = [Note(Topic.REGION, "the grey region is not of one colour: check that it holds only the card")]
-    return posterior_of(grey, grid), notes
+    return grey, notes
 
 
 def posterior_of(grey: GreyEvidence, grid: Grid) -> Posterior:

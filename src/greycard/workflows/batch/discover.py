@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from greycard.files.ledger import Ledger
 from greycard.files.stills import RAW_SUFFIXES, RENDERED_SUFFIXES
-from greycard.files.text import counted
+from greycard.files.text import counted, first_few
 from greycard.files.video.containers import VIDEO_SUFFIXES
 from greycard.notes import Note, Topic
 
@@ -62,7 +62,6 @@ _OTHER_MEDIA = frozenset(
         "xcf",
     ]
 )
-_MOST_NAMED = 5
 # Hidden by their systems without a leading dot, and full of thumbnails and deleted photos.
 _SYSTEM_FOLDERS = frozenset({"$RECYCLE.BIN", "@eaDir", "#recycle", "System Volume Information", "lost+found"})
 
@@ -160,10 +159,7 @@ def find_files(
 
 
 def _passed_over(paths: list[str], why: str) -> Note:
-    more = f" and {len(paths) - _MOST_NAMED:,} more" * (len(paths) > _MOST_NAMED)
-    return Note(
-        Topic.LEFT_OUT, f"passed over {counted(len(paths), 'file')} {why}: {', '.join(paths[:_MOST_NAMED])}{more}"
-    )
+    return Note(Topic.LEFT_OUT, f"passed over {counted(len(paths), 'file')} {why}: {first_few(paths)}")
 
 
 def _is_new(real: str, seen: set[str]) -> bool:

@@ -14,7 +14,7 @@ from greycard.workflows.batch.discover import MEDIA_SUFFIXES, PathLike, Paths, i
 from greycard.workflows.batch.jobs import balanced_copy, listed_rows, rows
 from greycard.workflows.batch.names import mirrored
 from greycard.workflows.batch.runner import Batch, CorrectingKeywords, FilesKeywords, failed
-from greycard.workflows.outputs import Output
+from greycard.workflows.outputs import Output, Overwrite
 
 Results: TypeAlias = Generator["Result", None, None]  # Closing it stops the work.
 
@@ -63,6 +63,8 @@ def estimate_files(paths: Paths, **keywords: Unpack[FilesKeywords]) -> Results:
         match: Give the photos that share a light one estimate, as `estimate_shoot` does.
         like: A file or an `Estimate` whose light the others take; `regions` and `mask` then refer to it.
         lights: Known lights, as `classify` takes them, of which the likeliest is used.
+        decisions: A file of `greycard edit`. The photos in it get the light, strength and warmth that the editor
+            showed, whatever the other keywords say.
         per_file: Given a file's path, returns keywords of `balance` for it alone, or None. A file that
             gets a `light` or another `intent` takes no part in `match` or `like`.
         executor: Where to run; by default in processes that a crash cannot take the batch down with.
@@ -91,17 +93,24 @@ def balance_files(
     *,
     format: str | None = None,
     quality: int | None = None,
-    overwrite: bool = False,
+    overwrite: Overwrite = False,
     **keywords: Unpack[CorrectingKeywords],
 ) -> Results:
     """Write a balanced copy of each file into the folder `output`, as the results are drawn.
 
     Folders are mirrored, and raws are developed to JPEG unless `format` names another kind of still. A copy that
     the same photo and settings made before is skipped. `overwrite` replaces a photo's earlier copy if nobody has
-    changed it, and never any other file. The keywords are those of `estimate_files` and `balance`.
+    changed it, and never any other file; "outdated" replaces only the copies that other settings made. The
+    keywords are those of `estimate_files` and `balance`.
     """
     check_quality(quality)
-    batch = Batch(paths, keywords, output=output, copies=False)
+    return write_copies(Batch(paths, keywords, output=output, copies=False), output, format, quality, overwrite)
+
+
+def write_copies(
+    batch: Batch, output: PathLike, format: str | None, quality: int | None, overwrite: Overwrite
+) -> Results:
+    """Do as `balance_files` does, with files that have been found already."""
     planner, usable = batch.planner(overwrite), [source for source in batch.sources if source.error is None]
     if named := suffix_of(output) in MEDIA_SUFFIXES and not os.path.isdir(output):
         if len(batch.sources) > 1 or format is not None:

@@ -14,6 +14,7 @@ from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB
 from greycard.errors import GreycardError
 from greycard.files.atomic import discard_leftover
+from greycard.files.decisions import Decisions
 from greycard.inference.estimate import Estimate
 from greycard.notes import Note
 from greycard.workflows.batch.discover import MEDIA_SUFFIXES, PathLike, Paths, find_files, is_video
@@ -22,8 +23,9 @@ from greycard.workflows.batch.lifeline import suspect
 from greycard.workflows.batch.parallel import cause_of, run_each, run_here, threads_per_job
 from greycard.workflows.batch.reference import reference_light
 from greycard.workflows.batch.workers import WorkerCrashError
+from greycard.workflows.decisions import decided_options
 from greycard.workflows.options import BalanceKeywords, EstimateKeywords, Options
-from greycard.workflows.outputs import Planner, settings_of
+from greycard.workflows.outputs import Overwrite, Planner, settings_of
 from greycard.workflows.pipeline import light_of
 
 Value = TypeVar("Value")
@@ -44,6 +46,7 @@ class FilesKeywords(RunKeywords, total=False):
     match: bool
     like: PathLike | Estimate | None
     lights: Any
+    decisions: PathLike | Decisions | None
     per_file: Callable[[Path], BalanceKeywords | None] | None
 
 
@@ -89,12 +92,16 @@ class Batch:
         self.like = None if self._reference is None else reference_light(self._reference, options)
         self.options = options if self.like is None else replace(options, regions={}, mask=None)
         self.sources = find_files(paths, suffixes=suffixes, skip=output, copies=copies, on_note=keywords.get("on_note"))
+        self._decided: Mapping[str, Options] = {}
+        if (decisions := keywords.get("decisions")) is not None:
+            usable = [source.path for source in self.sources if source.error is None]
+            self._decided = decided_options(decisions, usable, options, keywords.get("on_note"))
         self.tasks = [self._task(source.path, source.error, keywords.get("per_file")) for source in self.sources]
         self._done, self._steps = 0, len(self.tasks)
         self._settings: tuple[Any, str] = (None, "")
 
     def _task(self, path: str, error: str | None, per_file: Callable[[Path], Any] | None) -> Task:
-        options = self.options
+        options = self._decided.get(path, self.options)
         if error is None and per_file is not None and (own := per_file(Path(path))):
             checked = Options.of(own, BalanceKeywords)
             options = replace(options, **{name: getattr(checked, name) for name in own})
@@ -113,7 +120,7 @@ class Batch:
         """Return how many threads each of these tasks may use."""
         return threads_per_job(sum(task.is_open for task in tasks), self._jobs, self._executor)
 
-    def planner(self, overwrite: bool) -> Planner:
+    def planner(self, overwrite: Overwrite) -> Planner:
         """Return the planner of this batch's outputs, which knows all its inputs."""
         reference = [self._reference] if isinstance(self._reference, str | os.PathLike) else []
         return Planner([*reference, *(task.path for task in self.tasks)], overwrite)

@@ -1,0 +1,1 @@
+"""Editing a shoot by hand: groups, clicks, undo and saving, with no server in sight."""

@@ -1,0 +1,56 @@
+"""What the editor keeps of each photo: its evidence and a thumbnail, never its pixels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from greycard.colorimetry.photo import Photo
+from greycard.files.decisions import Group, Member
+from greycard.inference.combine.shoot import Shot
+from greycard.workflows.batch.jobs import Task
+from greycard.workflows.decisions import fingerprint, stored_path, time_taken
+from greycard.workflows.editing.groups import propose
+from greycard.workflows.inputs import load_photo
+from greycard.workflows.shoot import observe
+
+THUMBNAIL_SIDE = 144
+_MOST_SAMPLES = 3  # To a side of each pixel of a shrunk photo.
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Frame:
+    """A photo that has been read. `alone` is its group until it is compared with the others."""
+
+    alone: Group
+    shot: Shot
+    thumbnail: Photo
+
+    @property
+    def member(self) -> Member:
+        return self.alone.photos[0]
+
+
+def read_frame(folder: str, task: Task) -> Frame:
+    """Read and estimate a photo, for a decisions file in `folder`."""
+    photo = load_photo(task.path, task.options)
+    shot = observe(photo, task.options)
+    member = Member(stored_path(task.path, folder), fingerprint(task.path), time_taken(photo))
+    (alone,), _ = propose([member], [shot], task.options)
+    return Frame(alone, shot, shrunk(photo, THUMBNAIL_SIDE))
+
+
+def shrunk(photo: Photo, long_side: int) -> Photo:
+    """Return a copy of the photo within `long_side`, in its own type and space, and without alpha."""
+    pixels, size = photo.pixels[..., :3], photo.pixels.shape[:2]
+    scale = max(size) / long_side
+    if scale > 1:
+        samples = min(int(np.ceil(scale)), _MOST_SAMPLES)
+        for axis, length in enumerate(size):
+            count = max(round(length / scale), 1)
+            places = (np.arange(count) + (np.arange(samples)[:, None] + 0.5) / samples) * (length / count)
+            total = np.zeros((), np.float32)
+            for each in places.astype(np.intp):
+                total = total + pixels.take(each, axis)
+            pixels = total / samples
+        pixels = pixels + 0.5 * (photo.pixels.dtype.kind == "u")
+    return replace(photo, pixels=pixels.astype(photo.pixels.dtype, order="C"), full_size=photo.size)

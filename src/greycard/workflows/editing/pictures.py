@@ -1,0 +1,77 @@
+"""Previews and thumbnails, made by the very correction that the outputs get."""
+
+import io
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+import PIL.Image
+
+from greycard.colorimetry.curves import LINEAR
+from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.spaces import SRGB
+from greycard.files.decisions import Group, Member
+from greycard.files.metadata.icc import profile_of
+from greycard.workflows.decisions import options_for
+from greycard.workflows.editing.frames import shrunk
+from greycard.workflows.editing.session import Session
+from greycard.workflows.inputs import load_photo
+from greycard.workflows.pipeline import correction_for, light_of
+from greycard.workflows.still import displayable
+
+_USUAL_SIDE, _LARGE_SIDE = 1400, 2800  # Files are reduced by powers of two, to no less than one of these.
+_KEPT = 6
+_QUALITY = 90
+
+
+class Pictures:
+    """Draws a session's photos as JPEGs. The last few that were read are kept, and no others."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._load, self._shrink = _shared(self._loaded), _shared(self._shrunk)
+
+    def photo(self, index: int) -> Photo:
+        """Return the pixels on which a click is measured."""
+        return self._load(index, _USUAL_SIDE)
+
+    def _loaded(self, index: int, side: int) -> Photo:
+        return load_photo(self._session.batch.tasks[index].path, self._session.options, side)
+
+    def _shrunk(self, index: int, side: int) -> Photo:
+        return shrunk(self._load(index, _USUAL_SIDE if side <= _USUAL_SIDE else _LARGE_SIDE), side)
+
+    def preview(self, index: int, group: Group | None, member: Member, side: float = _USUAL_SIDE) -> bytes:
+        """Draw a photo within `side` pixels: as `group` has it, or else as it came."""
+        return self._drawn(self._shrink(index, int(np.clip(side, 16, _LARGE_SIDE))), group, member)
+
+    def thumbnail(self, index: int, group: Group, member: Member) -> bytes:
+        return self._drawn(self._session.reader.frame(index).thumbnail, group, member)
+
+    def _drawn(self, photo: Photo, group: Group | None, member: Member) -> bytes:
+        options = group and options_for(group, member, self._session.options)
+        correction = correction_for(light_of(photo, options), options) if options else None
+        space = photo.space
+        if space.rendered and space.curve != LINEAR and photo.pixels.dtype == np.uint8 and space.white_level is None:
+            # It keeps its own space, so a wide gamut reaches a wide screen.
+            pixels = correction.apply(photo.pixels) if correction and not photo.monochrome else photo.pixels
+        else:
+            pixels, space = displayable(photo, correction), SRGB
+        stream = io.BytesIO()
+        PIL.Image.fromarray(pixels).save(stream, "JPEG", quality=_QUALITY, icc_profile=_profile(space))
+        return stream.getvalue()
+
+
+_profile = lru_cache(maxsize=8)(profile_of)
+
+
+def _shared(make: Callable[[int, int], Photo]) -> Callable[[int, int], Photo]:
+    """Cache `make`, so that requests that arrive together wait for one result."""
+    cached, locks = lru_cache(_KEPT)(make), lru_cache(4 * _KEPT)(lambda *_: threading.Lock())
+
+    def get(index: int, side: int) -> Photo:
+        with locks(index, side):
+            return cached(index, side)
+
+    return get
