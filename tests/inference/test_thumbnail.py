@@ -7,7 +7,7 @@ from skimage import data
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import LINEAR_SRGB, SRGB
 from greycard.inference.classic import grey_edge
-from greycard.inference.thumbnail import thumbnail
+from greycard.inference.thumbnail import planes_at, thumbnail
 
 
 @pytest.mark.parametrize("side", [64, 112])
@@ -40,3 +40,12 @@ def test_grey_edge_matches_opencvs_gradients():
     gradient = np.hypot(cv2.Sobel(linear, -1, 1, 0), cv2.Sobel(linear, -1, 0, 1))
     kept = cv2.erode(linear.any(axis=-1).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
     assert_allclose(grey_edge(linear), np.linalg.norm(gradient[kept].astype(float), 6, axis=0), rtol=1e-5)
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+def test_every_layout_is_sampled_as_indexing_would(rng, channels):
+    image = rng.integers(0, 256, (20, 30, channels), np.uint8)
+    planar = image.transpose(2, 0, 1).copy().transpose(1, 2, 0)
+    rows, columns = rng.integers(0, 10, (5, 1)), rng.integers(0, 10, 7)
+    for view in (image, image[..., ::-1], planar, planar[..., ::-1], image[::-2, 3:], image.swapaxes(0, 1)):
+        assert np.array_equal(planes_at(view, rows, columns).transpose(1, 2, 0), view[rows, columns])

@@ -44,8 +44,6 @@ def run(
         fill = partial(_by_machine_code, _loops[kind], constants=constants)
         by_strips(fill, pixels, out, strip_pixels=_COMPILED_STRIP_PIXELS, threads=threads)
     else:
-        # Until a large block has been freed, glibc hands every temporary back to the system: 2.5 times the time.
-        np.empty(256 * _ARRAY_STRIP_PIXELS, np.uint8)
         fill = partial(kernels.by_arrays, steps, constants=constants)
         # NumPy's operations are too short here for threads to gain.
         by_palette(partial(by_strips, fill, strip_pixels=_ARRAY_STRIP_PIXELS, threads=1), pixels, out, threads)

@@ -114,12 +114,12 @@ class Space:
         return dtype.kind == "u" or self.curve != LINEAR or self.white_level is not None
 
     def decode(self, pixels: np.ndarray) -> np.ndarray:
-        """Turn (H, W, channels) stored values into float32 linear light, 1 at the white level."""
+        """Turn stored values of any shape into float32 linear light, 1 at the white level."""
         black, white = self.levels(pixels.dtype)
         if pixels.dtype.kind == "u":
-            return decoding_table(self.curve, black, white, pixels.itemsize).take(pixels)
+            return decoding_table(self.curve, black, white, pixels.itemsize).take(pixels, mode="wrap")  # Unchecked.
         with np.errstate(over="ignore"):  # What is too large becomes infinite, and so no evidence.
-            return self.curve.decode((pixels.astype(np.float32) - np.float32(black)) / np.float32(white - black))
+            return self.curve.decode((pixels.astype(np.float32, "C") - np.float32(black)) / np.float32(white - black))
 
 
 @lru_cache(maxsize=16)

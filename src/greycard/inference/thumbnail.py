@@ -25,15 +25,18 @@ def _taps(length: int, side: int, smooth: bool) -> tuple[np.ndarray, np.ndarray]
     return positions.astype(np.intp), np.full((2, side), 0.5, np.float32)
 
 
-def _samples(image: np.ndarray, side: int, smooth: bool) -> np.ndarray:
-    """Return (4 * side, side, ...) values: one whole picture for each of a pixel's four samples."""
-    rows, columns = (_taps(length, side, smooth)[0] for length in image.shape[:2])
-    rows, columns = rows[:, None, :, None], columns[:, None]
-    if image.flags.c_contiguous:  # Several times faster than the general way.
-        taken = image.reshape(-1, *image.shape[2:]).take(rows * image.shape[1] + columns, axis=0)
-    else:
-        taken = image[rows, columns]
-    return taken.reshape(4 * side, side, *image.shape[2:])
+def planes_at(image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return the (channels, ...) values of an (H, W, channels) image at rows and columns that broadcast together.
+
+    The usual layouts are read as one line, which is several times faster than the general way.
+    """
+    if image.strides[2] < 0:
+        return planes_at(image[..., ::-1], rows, columns)[::-1]
+    planes, places = image.transpose(2, 0, 1), rows * image.shape[1] + columns
+    if planes.flags.c_contiguous:
+        return planes.reshape(len(planes), -1).take(places, axis=1)
+    packed = image.flags.c_contiguous
+    return np.moveaxis(image.reshape(-1, len(planes)).take(places, axis=0) if packed else image[rows, columns], -1, 0)
 
 
 def thumbnail(photo: Photo, mask: np.ndarray | None = None, side: int = SIDE, keep_clipped: bool = False) -> np.ndarray:
@@ -41,28 +44,27 @@ def thumbnail(photo: Photo, mask: np.ndarray | None = None, side: int = SIDE, ke
 
     Pixels that are no evidence are zero: black, clipped, transparent, not finite or outside `mask`.
     With `keep_clipped` it is the picture as a person sees it: black and clipped pixels stay, and a small
-    picture is interpolated.
+    picture is interpolated. In memory each channel is a plane.
     """
-    stored = _samples(photo.pixels, side, keep_clipped)
-    linear = photo.space.decode(np.ascontiguousarray(stored[..., :3]))
-    red, green, blue = np.moveaxis(linear, -1, 0)
-    largest, usable = np.maximum(np.maximum(red, green), blue), np.ones(red.shape, bool)
-    if stored.dtype.kind == "f":
-        usable = np.isfinite(largest) & np.isfinite(np.minimum(np.minimum(red, green), blue))
+    (rows, down), (columns, across) = (_taps(length, side, keep_clipped) for length in photo.pixels.shape[:2])
+    places = rows[:, None, :, None], columns[:, None]  # One whole picture for each of a pixel's four samples.
+    stored = planes_at(photo.pixels, *places)
+    linear = photo.space.decode(stored[:3])
+    tests = [np.isfinite(linear).all(axis=0)] if stored.dtype.kind == "f" else []
     if not keep_clipped:
-        usable &= largest > 0
-        if photo.space.clips(stored.dtype) or not runs_past_white(np.where(usable, largest, 0)):
-            usable &= largest <= CLIP_FRACTION
-    if stored.shape[2] == 4:
-        usable &= stored[..., 3] >= (np.iinfo(stored.dtype).max if stored.dtype.kind == "u" else 1) / 2
+        largest = linear.max(axis=0)
+        tests.append(largest > 0)
+        if photo.space.clips(stored.dtype) or not runs_past_white(np.where(np.all(tests, axis=0), largest, 0)):
+            tests.append(largest <= CLIP_FRACTION)
+    if len(stored) == 4:
+        tests.append(stored[3] >= (np.iinfo(stored.dtype).max if stored.dtype.kind == "u" else 1) / 2)
     if mask is not None:
-        usable &= _samples(mask, side, keep_clipped)
+        tests.append(planes_at(mask[..., None], *places)[0])
 
-    down, across = (_taps(length, side, keep_clipped)[1] for length in photo.pixels.shape[:2])
     with np.errstate(invalid="ignore"):
-        rows = linear.reshape(2, 2, side, 3 * side)
-        columns = rows[0] * down[0, :, None] + rows[1] * down[1, :, None]
-        mean = (columns[0] * across[0].repeat(3) + columns[1] * across[1].repeat(3)).reshape(side, side, 3)
+        pairs = linear[:, 0] * down[0, :, None] + linear[:, 1] * down[1, :, None]
+        mean = pairs[:, 0] * across[0] + pairs[:, 1] * across[1]
     mean.clip(_KEPT_BLACK if keep_clipped else 0, np.inf, out=mean)
-    mean[~usable.reshape(4, side, side).all(axis=0)] = 0  # One bad sample spoils its pixel.
-    return mean
+    if tests:
+        np.copyto(mean, 0, where=~np.all(tests, axis=(0, 1, 2)))  # One bad sample spoils its pixel.
+    return mean.transpose(1, 2, 0)

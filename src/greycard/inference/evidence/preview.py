@@ -1,13 +1,16 @@
 """Small views of a photo for finding faces, the same whatever its cast and exposure."""
 
+from itertools import product
+
 import numpy as np
 
 from greycard.colorimetry.photo import Photo
+from greycard.inference.thumbnail import planes_at
 
 _SIDE_UNIT = 16  # The network's coarsest stride.
-# Where each pixel's samples lie, as (x, y) from its centre. Reading every pixel would take ten times as long.
-# With only two, noise hides dark faces in dim light.
-_SAMPLES = np.array([(-0.25, -0.25), (0.25, -0.25), (-0.25, 0.25), (0.25, 0.25)])
+# Where each pixel's samples lie, along each axis from its centre. Reading every pixel would take ten times as long.
+# With two samples and not four, noise hides dark faces in dim light.
+_OFFSETS = np.array([[-0.25], [0.25]])
 _BRIGHTEST = 1e12  # Its square is still a float32.
 
 
@@ -35,15 +38,13 @@ def preview(photo: Photo, corner: np.ndarray, zoom: np.ndarray, size: np.ndarray
         zoom: (2,) the photo's pixels to one of the view's.
         size: (2,) the view's width and height.
     """
-    pixels, total = photo.pixels, np.zeros((3, size[1], size[0]), np.float32)
-    for offset in _SAMPLES[:1] if (zoom == 1).all() else np.maximum(zoom, 1) * _SAMPLES:
-        columns, rows = (
-            np.clip(start + (np.arange(count) + 0.5) * step, 0, length - 1).astype(np.intp)
-            for start, count, step, length in zip(corner + offset, size, zoom, pixels.shape[1::-1], strict=True)
-        )
-        if pixels.flags.c_contiguous:  # Several times faster than the general way.
-            stored = pixels.reshape(-1, pixels.shape[2]).take(rows[:, None] * pixels.shape[1] + columns, axis=0)
-        else:
-            stored = pixels[rows[:, None], columns]
-        total += photo.space.decode(stored).transpose(2, 0, 1)[:3]
-    return normalised(np.where((total > 0) & (total < _BRIGHTEST), total, 0))
+    offsets = _OFFSETS[:1] if (zoom == 1).all() else _OFFSETS
+    columns, rows = (
+        np.clip((start + max(step, 1) * offsets) + (np.arange(count) + 0.5) * step, 0, length - 1).astype(np.intp)
+        for start, count, step, length in zip(corner, size, zoom, photo.pixels.shape[1::-1], strict=True)
+    )
+    total = np.zeros((3, size[1], size[0]), np.float32)
+    for row, column in product(rows, columns):
+        total += photo.space.decode(planes_at(photo.pixels, row[:, None], column)[:3])
+    total[~((total > 0) & (total < _BRIGHTEST))] = 0
+    return normalised(total)
