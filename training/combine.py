@@ -27,7 +27,7 @@ SHOOTS, PAIRS = 60, 1200
 STRANGER_LINKS = 0.002  # The share of pairs of different scenes that may pass for one.
 # Where the search starts. The signed values are added to the regression, which judges pairs and not groups.
 SIGNED = {"bias": 0.0, "distance": 0.0}
-POSITIVE = {"link_margin": 3, "link_softness": 0.5, "tie": 4, "most_ties": 8}
+POSITIVE = {"link_margin": 3, "link_softness": 0.5, "later": 2, "tie": 4, "most_ties": 8}
 GATHERING = ["bias", "distance", "link_margin", "link_softness"]
 LEAST_GAIN = 0.005
 

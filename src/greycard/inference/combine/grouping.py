@@ -105,8 +105,9 @@ def _gather(photos: list[Clues], tuning: Tuning) -> list[Scene]:
     """
     times = np.array([photo.time_s for photo in photos])
     gaps = np.abs(times[:, None] - times)
-    crowd = np.log(max(len(photos) / CROWD, 1)) * np.nan_to_num(gaps / (gaps + tuning.tie_halved_s), nan=1)
-    mean = scene_features(photos) @ tuning.same_scene - crowd
+    crowd = np.log(max(len(photos) / CROWD, 1))
+    doubt = np.nan_to_num((crowd + tuning.later) * gaps / (gaps + tuning.tie_halved_s), nan=crowd)
+    mean = scene_features(photos) @ tuning.same_scene - doubt
     best, sizes = mean / tuning.link_softness, np.ones(len(photos))
 
     def join(kept: int, gone: int) -> np.ndarray:

@@ -14,6 +14,7 @@ class Tuning(NamedTuple):
     frame_correlation: float  # Of the errors of two frames of one scene.
     scene_correlation: float  # Of the errors of two scenes under one light.
     same_scene: np.ndarray  # On `grouping.scene_features`.
+    later: float  # What a long time between two frames takes from those odds.
     link_margin: float  # How far below even the mean odds between two parts of one scene may lie.
     link_softness: float  # Near 0 the best link between two parts decides; at 1 their mean odds do.
     relit_overlap: float  # One scene under two lights: its balanced palettes overlap by more than this,
