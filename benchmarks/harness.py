@@ -11,8 +11,9 @@ import numpy as np
 
 # The kernel counts the launcher's memory as the command's too, so a bare interpreter launches it.
 _LAUNCHER = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    "import resource, subprocess, sys, time; start = time.perf_counter();"
+    "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+    "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
 
 
@@ -34,10 +35,15 @@ def interleaved_seconds(jobs: Mapping[str, Callable[[], object]], repeats: int =
     return {name: float(np.median(values[1:])) for name, values in times.items()}
 
 
+def process_cost(command: Iterable[object], environment: Mapping[str, str] | None = None) -> tuple[float, int]:
+    """Run a command, and return its seconds and the peak resident memory of its largest process, in MB."""
+    launcher = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+    seconds, peak = subprocess.run(launcher, env=environment, capture_output=True, check=True).stdout.split()
+    return float(seconds), round(int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
 def process_peak_mb(command: Iterable[object]) -> int:
-    """Run a command, and return the peak resident memory of its largest process."""
-    peak = subprocess.run([sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, check=True).stdout
-    return round(int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6)
+    return process_cost(command)[1]
 
 
 def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
