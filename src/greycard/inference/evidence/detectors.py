@@ -1,5 +1,6 @@
 """Finding faces and bare skin with the network that training/faces fits."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,27 +61,38 @@ def network_faces(photo: Photo) -> tuple[list[Face], SkinMap]:
     """Search a small view of the whole photo, then look closely at whatever may be a face."""
     height, width = photo.pixels.shape[:2]
     size = preview_size(photo, _SEARCH_ROWS**2 * np.clip(width / height, 1, _WIDEST))
-    candidates, skin = _look(photo, np.zeros(2), (width, height) / size, size)
-    faces = [face if face.score > _SURE else _looked_at_closely(photo, face) for face in candidates]
-    return distinct([face for face in faces if face and face.score > _LEAST_FACE]), skin
+    ((candidates, skin),) = _look(photo, np.zeros((1, 2)), (width, height) / size[None], size)
+    faces = [face for face in candidates if face.score > _SURE]
+    if unsure := [face for face in candidates if face.score <= _SURE]:
+        faces += _looked_at_closely(photo, unsure)
+    return distinct([face for face in faces if face.score > _LEAST_FACE]), skin
 
 
-def _looked_at_closely(photo: Photo, candidate: Face) -> Face | None:
-    zoom, size = np.full(2, candidate.size[1] / CLOSE_HEIGHT), np.full(2, _CLOSE_SIDE)
-    faces, _ = _look(photo, candidate.centre - zoom * size / 2, zoom, size)
-    return next((replace(f, score=(f.score + candidate.score) / 2) for f in faces if f.covers(candidate)), None)
+def _looked_at_closely(photo: Photo, candidates: list[Face]) -> Iterator[Face]:
+    zooms, size = np.array([[face.size[1] / CLOSE_HEIGHT] * 2 for face in candidates]), np.full(2, _CLOSE_SIDE)
+    corners = [face.centre for face in candidates] - zooms * size / 2
+    for candidate, (faces, _) in zip(candidates, _look(photo, corners, zooms, size), strict=True):
+        yield from [replace(f, score=(f.score + candidate.score) / 2) for f in faces if f.covers(candidate)][:1]
 
 
-def _look(photo: Photo, corner: np.ndarray, zoom: np.ndarray, size: np.ndarray) -> tuple[list[Face], SkinMap]:
-    """Run the network on one view.
+def _look(photo: Photo, corners: np.ndarray, zooms: np.ndarray, size: np.ndarray) -> list[tuple[list[Face], SkinMap]]:
+    """Run the network once, on views that have (N, 2) corners and zooms."""
+    outputs = run_network("faces", pictures=preview(photo, corners, zooms, size))
+    return [_read(size, *view) for view in zip(*outputs, corners, zooms, strict=True)]
+
+
+def _read(
+    size: np.ndarray, scores: np.ndarray, shapes: np.ndarray, log_odds: np.ndarray, corner: np.ndarray, zoom: np.ndarray
+) -> tuple[list[Face], SkinMap]:
+    """Turn the network's outputs for one view into faces and skin.
 
     A cell's shape terms are its way to the face's centre, the logs of the face's width and height, and the way on to
     each eye. Ways are in heights of the face.
     """
-    view = preview(photo, corner, zoom, size)
-    (scores,), (shapes,), (log_odds,) = run_network("faces", pictures=view[None])
     skin, faces = SkinMap(log_odds, corner, zoom * size), []
     rows, columns = np.nonzero(scores > _LEAST_CANDIDATE)
+    if not len(rows):
+        return faces, skin
     scores, terms = scores[rows, columns], shapes[:, rows, columns].T
     sizes = TYPICAL_HEIGHT * np.exp(terms[:, 2:4])
     centres = STRIDE * (np.column_stack([columns, rows]) + 0.5) + terms[:, :2] * sizes[:, 1:]
