@@ -24,6 +24,7 @@ from training.shoots import Archive, in_reference, make_shoot, score, view
 
 KINDS = [(1, 32), (1, 48), (2, 40), (8, 64), (8, 56)]  # Scenes under a light, and the side of the crops.
 SHOOTS, PAIRS = 60, 1200
+WALKS = 0.4
 STRANGER_LINKS = 0.002  # The share of pairs of different scenes that may pass for one.
 # Where the search starts. The signed values are added to the regression, which judges pairs and not groups.
 SIGNED = {"bias": 0.0, "distance": 0.0}
@@ -36,7 +37,7 @@ class Shoot:
     """A shoot's clues, with each frame's true light, and the numbers of its light and its scene."""
 
     def __init__(self, photos: Archive, rng: np.random.Generator, kind: tuple[int, int], timed: bool) -> None:
-        frames = list(make_shoot(photos, rng, *kind, pace_s=np.exp(rng.uniform(np.log(5), np.log(80)))))
+        frames = list(make_shoot(photos, rng, *kind, pace_s=np.exp(rng.uniform(np.log(5), np.log(80))), walks=WALKS))
         shots = (observe(Photo(frame.pixels, frame.camera), Options(faces=False)) for frame in frames)
         seen = [(frame, shot.clues) for frame, shot in zip(frames, shots, strict=True) if shot.clues]
         self.clues = [Clues(x.light, x.palettes, f.time_s if timed else np.nan, None, x.log_prior) for f, x in seen]

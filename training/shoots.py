@@ -31,11 +31,18 @@ def _seen_by(pixels: np.ndarray, camera: Space, other: Space) -> np.ndarray:
 
 
 def make_shoot(
-    photos: Archive, rng: np.random.Generator, scenes: int, side: int, lights: int = LIGHTS, pace_s: float = 20
+    photos: Archive,
+    rng: np.random.Generator,
+    scenes: int,
+    side: int,
+    lights: int = LIGHTS,
+    pace_s: float = 20,
+    walks: float = 0,
 ) -> Iterator[Frame]:
     """Yield FRAMES crops under each light, from `scenes` photos each, shared out between the camera bodies.
 
     A light's further scenes are the other photos whose own lights are nearest, relit to match it exactly.
+    In the share `walks` of changes the next light follows with no pause, as when one steps outdoors.
     """
     bodies = [greycard.Camera(matrix) for matrix in np.unique(photos["camera_from_xyz"], axis=0)]
     time_s = 0.0
@@ -44,7 +51,7 @@ def make_shoot(
         same_body = np.flatnonzero(photos["camera"] == photos["camera"][index])
         nearest = same_body[np.argsort(angle_deg(photos["illuminant"][same_body], truth))]
         chosen = [index, *rng.choice(nearest[1:20], scenes - 1, replace=False)]
-        time_s += rng.uniform(120, 1800)
+        time_s += 0 if walks and rng.random() < walks else rng.uniform(120, 1800)
         for number in range(FRAMES):
             scene = chosen[number % scenes]
             top, left = rng.integers(0, 65 - side, 2)
