@@ -125,3 +125,5 @@ def test_the_commands_take_a_real_chart(run, shared, tmp_path):
     assert run("calibrate", raw, *chart, "-o", tmp_path / "camera.json")[0] == 0
     assert run("spectrum", raw, *chart, "-o", tmp_path / "lamp")[0] == 0
     assert Image.open(tmp_path / "lamp" / "chart.png").width > 500
+    _, kelvin, *_ = (tmp_path / "lamp" / "metrics.csv").read_text().splitlines()[1].split(",")
+    assert float(kelvin) == pytest.approx(2800, rel=0.1)

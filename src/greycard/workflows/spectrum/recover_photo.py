@@ -40,7 +40,9 @@ _LONG_SIDE = 2000  # In a smaller copy, a patch's surroundings bleed into it.
 # A photo does not tell its exposure. Its mean is taken for mid grey, give or take a factor, unless
 # that would make a patch brighter than white paper. A chart tells it, but for how the light falls.
 _MID_GREY, _WHITE_PAPER, _LOG_EXPOSURE_SD, _LOG_SD_BESIDE_CHART = 0.18, 0.9, 0.5, 0.2
-_STAND_IN_NOISE = 0.04  # No matrix turns the observer into a camera: a chart's patches are about this far off.
+# No matrix turns the observer into a camera, so patches are further off. But the matrix defines the light's colour,
+# as it does for `estimate`, so there is little doubt in the gains.
+_STAND_IN: dict[str, Any] = {"noise": 0.04, "gain_sd": 0.015}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +84,8 @@ def recover_photo(
     if photo.monochrome:
         raise GreycardError("the photo is grey, so it says nothing about the light's spectrum")
     sensitivities, caveats = _sensor_of(photo.space, sensor)
-    noise = _STAND_IN_NOISE if caveats and keywords.get("noise") is None else options.noise
-    options = replace(options, camera=photo.space, noise=noise)
+    usual = {name: value for name, value in _STAND_IN.items() if caveats and keywords.get(name) is None}
+    options = replace(options, camera=photo.space, **usual)
     if photo.space.rgb_from_xyz is None and sensor is not None:
         photo = replace(photo, space=replace(photo.space.as_plain(), rgb_from_xyz=camera_from_xyz(sensitivities)))
     marked = [_patch(photo, name, where) for name, where in (patches or {}).items()]
