@@ -17,7 +17,7 @@ from greycard.files.ledger import LEDGER_NAME
 SMALL, LARGE, FULL_SIZE = 2_000, 20_000, 16
 
 
-def _fill(folder: Path, count: int, size: tuple[int, int], kinds: int) -> Path:
+def fill(folder: Path, count: int, size: tuple[int, int], kinds: int) -> Path:
     """Fill a folder with `count` JPEGs: links to `kinds` different pictures."""
     rng = np.random.default_rng(0)
     pictures = [data.astronaut(), data.coffee(), data.chelsea(), data.rocket()]
@@ -44,7 +44,7 @@ def main() -> None:
     data_folder(__doc__)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        folders = [_fill(scratch / str(count), count, (48, 32), kinds=400) for count in (SMALL, LARGE)]
+        folders = [fill(scratch / str(count), count, (48, 32), kinds=400) for count in (SMALL, LARGE)]
         rows = []
         for options in (["--json"], ["--json", "--match"]):
             (time_a, peak_a), (time_b, peak_b) = (_cost("estimate", x, "--no-faces", *options) for x in folders)
@@ -61,7 +61,7 @@ def main() -> None:
             rows.append([f"{count:,}", f"{first_s:.1f} s", f"{again_s:.1f} s", f"{record_mb:.1f} MB"])
         print_table(["Tiny JPEGs", "`balance`", "Again, with all done", "Record of outputs"], rows)
 
-        photos = _fill(scratch / "full", FULL_SIZE, (6000, 4000), kinds=2)
+        photos = fill(scratch / "full", FULL_SIZE, (6000, 4000), kinds=2)
         rows = []
         for command, *options in (["estimate", "--json"], ["balance", "-o", scratch / "out"]):
             each_s = _cost(command, photos, *options)[0] / FULL_SIZE

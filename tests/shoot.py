@@ -37,11 +37,11 @@ def carded(picture, shift=0):
     return scene.repeat(4, axis=0).repeat(4, axis=1)  # Coarse, so that demosaicing does not matter.
 
 
-def write_frame(folder, index):
+def write_frame(folder, index, minutes=0):
     name, camera, kelvin = FRAMES[index]
     seen = carded(data.astronaut() if kelvin < 5000 else data.coffee(), index) @ (camera @ SRGB.xyz_from_rgb).T
     seen = 0.6 * seen / seen[440, 440] * 0.25 * true_white(index)
-    taken = datetime(2024, 5, 1) + timedelta(days=kelvin > 5000, seconds=index)
+    taken = datetime(2024, 5, 1) + timedelta(days=kelvin > 5000, minutes=minutes, seconds=index)
     write_dng(folder / name, seen, camera_from_xyz=camera, as_shot=np.array([0.5, 1, 0.6]), captured_at=taken)
 
 

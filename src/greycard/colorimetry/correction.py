@@ -73,6 +73,11 @@ class Correction:
             loops.run(*self._kernel(pixels[..., :3]), self.space, pixels, result, threads or core_count())
         return result
 
+    def prepare(self, pixels: np.ndarray) -> None:
+        """Load now the machine code for pixels like these, which is otherwise loaded once many have passed."""
+        row = pixels[:1]
+        loops.run(*self._kernel(row[..., :3]), self.space, row, np.empty_like(row), 1, compiled=True)
+
     def map_colours(self, colours: ArrayLike) -> np.ndarray:
         """Correct (..., 3) floats that run from 0 at black to 1 at the white level, in float64 and with no tables."""
         encoded, curve = np.array(colours, dtype=np.float64), self.space.curve

@@ -28,7 +28,14 @@ _compiling = Lock()
 
 
 def run(
-    correct: Callable[..., Any], terms: np.ndarray, space: Space, pixels: np.ndarray, out: np.ndarray, threads: int
+    correct: Callable[..., Any],
+    terms: np.ndarray,
+    space: Space,
+    pixels: np.ndarray,
+    out: np.ndarray,
+    threads: int,
+    *,
+    compiled: bool = False,
 ) -> None:
     """Fill `out` with (H, W, 3 or more) `pixels`, corrected by a function of `kernels`. Further channels are copied."""
     dtype, (height, width, channels) = pixels.dtype, pixels.shape
@@ -37,10 +44,11 @@ def run(
     constants = tuple(map(tuple, terms.astype(type(coding.black)))), coding, *curve
     kind = steps, dtype, channels
     _pixels_seen[kind] += height * width // (2 if has_palette(pixels) else 1)
-    if dtype in _COMPILED_TYPES and dtype == out.dtype and _pixels_seen[kind] > PIXELS_BEFORE_COMPILING:
+    if dtype in _COMPILED_TYPES and dtype == out.dtype and (compiled or _pixels_seen[kind] > PIXELS_BEFORE_COMPILING):
         if kind not in _loops:
             with _compiling:
                 _loops[kind] = _loops.get(kind) or kernels.compiled(*kind, constants)
+        _pixels_seen[kind] += PIXELS_BEFORE_COMPILING if compiled else 0  # From now on, for every caller.
         fill = partial(_by_machine_code, _loops[kind], constants=constants)
         by_strips(fill, pixels, out, strip_pixels=_COMPILED_STRIP_PIXELS, threads=threads)
     else:

@@ -54,7 +54,7 @@ def locate(decisions: Decisions, paths: Iterable[str], options: Options) -> dict
     """Return, for each of the files that the decisions know, its entry and its fingerprint as it is now.
 
     A photo is known by its content, wherever it lies; its path tells identical copies apart. One whose content
-    has changed, as a rating changes it, is known by its name and the time at which it was taken.
+    has changed, as a rating changes it, is known by its path and the time at which it was taken.
     """
     members = [member for group in decisions.groups for member in group.photos]
     files = {}
@@ -80,7 +80,6 @@ def locate(decisions: Decisions, paths: Iterable[str], options: Options) -> dict
     pair(lambda path, content: (path.split("/")[-1], content))
     pair(lambda _, content: content)
     pair(lambda path, _: path, by_time=True)
-    pair(lambda path, _: path.split("/")[-1], by_time=True)
     return found
 
 

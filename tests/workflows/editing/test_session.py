@@ -24,7 +24,7 @@ from greycard.workflows.editing.session import Session
 from greycard.workflows.options import Options
 from tests.dng import CANON_5DS, write_dng
 from tests.pictures import stored
-from tests.shoot import OTHER_CAMERA, carded, click, grouping, opened, true_white
+from tests.shoot import OTHER_CAMERA, carded, click, grouping, opened, true_white, write_frame
 
 TOGETHER = [(0, 1, 2), (3, 4), (5,)]
 
@@ -186,6 +186,13 @@ def test_frames_with_casts_of_their_own_keep_their_differences():
     alone = Group(light=(0.3, 0), photos=(Member("a", "1", clicks=(Click("grey", 0.5, 0.5, (0.3, 0)),)),))
     (both,) = groups.overlaid([alone], [Group(light=(0, 0), photos=(first, second))])
     assert both.light == (0.3, 0) and [each.offset for each in both.photos] == [(0, 0), (-0.2, 0.02)]
+
+
+def test_a_click_does_not_reach_across_a_long_pause(tmp_path, here):
+    for index, minutes in enumerate((0, 5, 30)):
+        write_frame(tmp_path, index, minutes)
+    session = opened(tmp_path, **here)
+    assert grouping(session) == [(0, 1), (2,)] and session.home(0)[0].light == session.home(2)[0].light
 
 
 def test_a_restart_carries_on_and_keeps_photos_that_are_absent(session, shoot, here):

@@ -1,8 +1,8 @@
 """A session as the plain values that the page shows."""
 
 from collections import Counter, defaultdict
-from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from greycard.files.decisions import Group, Member
 from greycard.files.editors.known import EDITORS
@@ -15,6 +15,7 @@ from greycard.workflows.editing.groups import temperature_of
 from greycard.workflows.editing.session import Session
 
 _MOST_LISTED = 200
+_summaries: WeakKeyDictionary[Group, dict[str, Any]] = WeakKeyDictionary()
 
 
 def shoot(session: Session) -> dict[str, Any]:
@@ -37,12 +38,13 @@ def state(session: Session) -> dict[str, Any]:
     for index, (group, _) in sorted(layout.homes.items()):
         members[group].append(index)
     ordered = sorted(members, key=lambda group: -len(members[group]) if group.doubt else 0)
+    for group in ordered:
+        if group not in _summaries:
+            _summaries[group] = _summary(group, layout.homes[members[group][0]][1])
     errors = dict(reader.errors)
     return {
         "revision": layout.revision,
-        "groups": [
-            _summary(group, layout.homes[members[group][0]][1]) | {"photos": members[group]} for group in ordered
-        ],
+        "groups": [_summaries[group] | {"photos": members[group]} for group in ordered],
         "failed": [[index, printable(cause)] for index, cause in sorted(errors.items())],
         "read": None if reader.done.is_set() else len(errors.keys() | set(reader.frames)),
         "steps": session.steps,
@@ -51,7 +53,6 @@ def state(session: Session) -> dict[str, Any]:
     }
 
 
-@lru_cache(maxsize=4096)
 def _summary(group: Group, first: Member) -> dict[str, Any]:
     by_hand = any(each.kelvin is not None for each in group.photos)
     clicks = (kind for kind in ("grey", "skin") if has_click(group.photos, kind))

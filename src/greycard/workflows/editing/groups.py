@@ -21,6 +21,8 @@ from greycard.workflows.pipeline import conclude
 
 Settle: TypeAlias = Callable[[Group], Group]  # `settled`, given the shots and the options.
 
+_LONG_PAUSE_S = 600
+
 
 def propose(members: Sequence[Member], shots: Sequence[Shot], options: Options) -> tuple[list[Group], list[int | None]]:
     """Group photos by their light, as `--match` does, and estimate each group's. Each photo's scene is returned too."""
@@ -30,9 +32,18 @@ def propose(members: Sequence[Member], shots: Sequence[Shot], options: Options) 
         parts.setdefault(shot.group, []).append((replace(member, offset=stored_uv(shot.offset_uv)), shot))
     taste = Group(light=(0, 0), photos=(), intent=options.intent, strength=options.strength)
     taste = replace(taste, warmth_mired=options.warmth_mired)
-    pairs = (zip(*part, strict=True) for part in parts.values())
-    proposed = [settled(replace(taste, photos=photos), placed, options) for photos, placed in pairs]
+    proposed = []
+    for photos, placed in (zip(*part, strict=True) for part in parts.values()):
+        whole = settled(replace(taste, photos=photos), placed, options)
+        proposed += [replace(whole, photos=tuple(photos[index] for index in run)) for run in _runs(placed)]
     return proposed, [shot.scene for shot in shots]
+
+
+def _runs(shots: Sequence[Shot]) -> list[list[int]]:
+    """Divide a group at long pauses. The parts share an estimate, but may differ by more than a click's error."""
+    times = np.array([shot.clues.time_s if shot.clues else np.nan for shot in shots])
+    order = np.argsort(times)
+    return [sorted(run.tolist()) for run in np.split(order, np.flatnonzero(np.diff(times[order]) > _LONG_PAUSE_S) + 1)]
 
 
 def settled(group: Group, shots: Sequence[Shot], options: Options) -> Group:

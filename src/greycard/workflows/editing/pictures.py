@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 import PIL.Image
 
+from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.curves import LINEAR
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB
@@ -23,6 +24,7 @@ from greycard.workflows.still import displayable
 _USUAL_SIDE, _LARGE_SIDE = 1400, 2800  # Files are reduced by powers of two, to no less than one of these.
 _KEPT = 6
 _QUALITY = 90
+_WARM_AFTER_S = 1.0
 
 
 class Pictures:
@@ -31,6 +33,7 @@ class Pictures:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._load, self._shrink = _shared(self._loaded), _shared(self._shrunk)
+        self._is_warm = False
 
     def photo(self, index: int) -> Photo:
         """Return the pixels on which a click is measured."""
@@ -44,7 +47,14 @@ class Pictures:
 
     def preview(self, index: int, group: Group | None, member: Member, side: float = _USUAL_SIDE) -> bytes:
         """Draw a photo within `side` pixels: as `group` has it, or else as it came."""
-        return self._drawn(self._shrink(index, int(np.clip(side, 16, _LARGE_SIDE))), group, member)
+        photo = self._shrink(index, int(np.clip(side, 16, _LARGE_SIDE)))
+        if photo.space.rendered and not self._is_warm:
+            # While the user looks at the first photo, and not in the middle of a drag.
+            prepare = Correction(np.ones(3), photo.space).prepare
+            self._is_warm, timer = True, threading.Timer(_WARM_AFTER_S, prepare, [photo.pixels])
+            timer.daemon = True
+            timer.start()
+        return self._drawn(photo, group, member)
 
     def thumbnail(self, index: int, group: Group, member: Member) -> bytes:
         return self._drawn(self._session.reader.frame(index).thumbnail, group, member)

@@ -74,7 +74,7 @@ const COMMANDS = {
   intent: ["I", "Natural keeps wanted colour; neutral removes it", switchIntent],
   split: ["S", "Split off the selected photos", () => split([...store.selected])],
   splitRest: ["Shift S", "Split off this photo and those after it", () => split(store.group.photos.filter(photo => photo >= store.photo))],
-  join: ["J", "Join the group to another", startJoining],
+  join: ["J", "Join to another group; Shift-click one to pull it in", startJoining],
   view: ["V", "Side by side, or one large picture", () => { view.single = !view.single; }],
   undo: ["Z", "Undo; Ctrl Z too", () => step("undo")],
   redo: ["Shift Z", "Redo", () => step("redo")],
@@ -117,7 +117,9 @@ for (const button of document.querySelectorAll("[data-do]")) {
 
 $("#groups").addEventListener("click", event => {
   const photo = Number(event.target.closest(".row")?.dataset.photo);
-  if (!Number.isNaN(photo)) run("go", () => (store.joining === null ? select(photo) : join(photo)));
+  if (Number.isNaN(photo)) return;
+  if (event.shiftKey) run("pull", () => act("join", { photo, other: store.photo }));
+  else run("go", () => (store.joining === null ? select(photo) : join(photo)));
 });
 
 function peek(peeking) {

@@ -48,6 +48,7 @@ function drawControls() {
   for (const [name, isOn] of Object.entries(pressed)) button(name).setAttribute("aria-pressed", isOn);
   button("split").disabled = store.selected.size >= group.photos.length;
   $("#sliders").classList.toggle("unused", pressed.original);
+  $("#intent").classList.toggle("unused", ["grey", "hand"].includes(group.source));
   $("#offer span").textContent = next ? `Next to look at: ${counted(next.photos.length, "photo")}` : "Next group";
   $("#offer").classList.toggle("ready", Boolean(next && group.verdict));
 }
