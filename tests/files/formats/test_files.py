@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, ImageOps, JpegImagePlugin, PngImagePlugin
+from PIL import Image, ImageOps, ImageSequence, JpegImagePlugin, PngImagePlugin
 
 import greycard
 from greycard.colorimetry.spaces import DISPLAY_P3, SRGB
@@ -214,7 +214,7 @@ def test_the_video_of_a_motion_photo_is_kept(tmp_path, samples):
     assert (tmp_path / "out.jpg").read_bytes().endswith(b"\xff\xd9" + video)
 
 
-@pytest.mark.parametrize(("suffix", "kept"), [(".tif", True), (".webp", True), (".png", False), (".avif", False)])
+@pytest.mark.parametrize(("suffix", "kept"), [(".tif", True), (".webp", True), (".png", True), (".avif", False)])
 def test_further_frames_are_corrected_or_named(tmp_path, pixels, suffix, kept):
     source, target = tmp_path / f"in{suffix}", tmp_path / f"out{suffix}"
     second = Image.fromarray(pixels[::-1])
@@ -226,6 +226,34 @@ def test_further_frames_are_corrected_or_named(tmp_path, pixels, suffix, kept):
         written = Image.open(target)
         written.seek(1)
         assert_array_equal(written.convert("RGB"), balanced(pixels[::-1]))
+
+
+@pytest.mark.parametrize(("mode", "still_first"), [("RGB", False), ("RGBA", True), ("P", False)])
+def test_an_animated_png_plays_as_before_with_every_frame_corrected(tmp_path, pixels, mode, still_first):
+    first = Image.fromarray(pixels).convert(mode)
+    frames = [first, first.copy(), first.copy()]
+    for index in (1, 2):  # Pillow stores only the box that differs from the frame before.
+        frames[index].paste(first.crop((0, 0, 9, 7)), (6 * index, 11))
+    options = {"default_image": still_first, "duration": [40, 90, 250], "loop": 3}
+    first.save(tmp_path / "in.png", save_all=True, append_images=frames[1:], **options)
+    assert not balance_file(tmp_path / "in.png", tmp_path / "out.png", light=WARM).notes
+    with Image.open(tmp_path / "in.png") as before, Image.open(tmp_path / "out.png") as after:
+        assert (after.n_frames, after.default_image, after.info["loop"]) == (3, still_first, 3)
+        for old, new in zip(ImageSequence.Iterator(before), ImageSequence.Iterator(after), strict=True):
+            assert (new.info.get("duration"), new.info.get("bbox")) == (old.info.get("duration"), old.info.get("bbox"))
+            assert_array_equal(new.convert("RGBA"), balanced(np.asarray(old.convert("RGBA"))))
+
+
+def test_the_frames_of_a_png_count_towards_the_limit_and_are_checked(tmp_path, pixels):
+    source, target = tmp_path / "in.png", tmp_path / "out.png"
+    Image.fromarray(pixels).save(source, save_all=True, append_images=[Image.fromarray(pixels[::-1])])
+    with pytest.raises(GreycardError, match="over the limit"):
+        balance_file(source, target, light=WARM, max_megapixels=1.5 * pixels[..., 0].size / 1e6)
+    data = bytearray(source.read_bytes())
+    data[data.index(b"fdAT") + 20] ^= 1
+    source.write_bytes(data)
+    with pytest.raises(GreycardError, match="damaged in its 'fdAT'"):
+        balance_file(source, target, light=WARM)
 
 
 def test_heic_becomes_jpeg_without_the_extra(tmp_path, samples, monkeypatch):

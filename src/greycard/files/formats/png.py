@@ -1,21 +1,25 @@
 """PNG. libvips codes the pixels; the chunks around them are carried over as they are."""
 
+import io
+import math
 import re
 import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
 
 from greycard.colorimetry.curves import LINEAR, SRGB_CURVE, PowerCurve
 from greycard.colorimetry.spaces import SRGB, Space
 from greycard.errors import GreycardError
 from greycard.files import vips
+from greycard.files.formats.png_frames import SIGNATURE, Chunk, animated, frame_sizes, further_frames, packed
 from greycard.files.formats.stored import CREDENTIALS, Format, Request, StoredImage
 from greycard.files.metadata import exif, h273, icc
 from greycard.files.metadata.carried import Metadata, bare_exif
-
-Chunk = tuple[bytes, bytes]
 
 _HEADER_END = 33
 _LINEAR = (100_000).to_bytes(4)
@@ -25,29 +29,36 @@ _METADATA_KEYS = (_XMP_KEY, _OLD_XMP_KEY, _IPTC_KEY, *_EXIF_KEYS)
 _TEXTS = (b"tEXt", b"zTXt", b"iTXt")
 _STILL_TRUE = (b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI", b"tIME", b"sCAL", b"sTER")
 # Of how the old pixels were coded, or parts of what `_LOST` names.
-_OF_THE_CODING = (b"IHDR", b"IEND", b"PLTE", b"tRNS", b"sBIT", b"hIST", b"sPLT", b"iDOT", b"iCCP", b"fcTL", b"gmAP")
-_LOST = {b"acTL": "the further frames of the animation", b"gdAT": "the gain map", b"caBX": CREDENTIALS}
+_OF_THE_CODING = (b"IHDR", b"IEND", b"PLTE", b"tRNS", b"sBIT", b"hIST", b"sPLT", b"iDOT", b"iCCP", b"gmAP")
+_OF_ANIMATION = (b"acTL", b"fcTL", b"fdAT")
+_LOST = {b"gdAT": "the gain map", b"caBX": CREDENTIALS}
+_KNOWN = (*_STILL_TRUE, *_OF_THE_CODING, *_OF_ANIMATION)
 _REWRITTEN = (b"eXIf", b"pHYs")
 _LARGEST_TEXT = 1 << 26
 _INCHES_A_METRE = 1 / 0.0254
 
 
-def _chunks(path: Path) -> Iterator[Chunk]:
-    """Yield every chunk but the pixels, whose checksums the decoder tests. The last, IEND, holds the file's trailer."""
-    with path.open("rb") as file:
-        file.seek(8)
-        while len(header := file.read(8)) == 8:
-            size, kind = struct.unpack(">I4s", header)
-            if kind == b"IEND":
-                yield kind, file.read()[4:]
-                return
-            if kind in (b"IDAT", b"fdAT"):
-                file.seek(size + 4, 1)
-                continue
-            content = file.read(min(size, path.stat().st_size))
-            if zlib.crc32(kind + content).to_bytes(4) != file.read(4):
-                raise GreycardError(f"is truncated or damaged in its {kind.decode('latin-1')!r} chunk")
-            yield kind, content
+class _Native(NamedTuple):
+    chunks: tuple[Chunk, ...] = ()
+    controls: list[bytes | None] | None = None  # Of an animation's images.
+
+
+def _chunks(file: BinaryIO, skipped: tuple[bytes, ...] = ()) -> Iterator[Chunk]:
+    """Yield every chunk but those `skipped`. The last, IEND, holds the file's trailer."""
+    length = file.seek(0, io.SEEK_END)
+    file.seek(len(SIGNATURE))
+    while len(header := file.read(8)) == 8:
+        size, kind = struct.unpack(">I4s", header)
+        if kind == b"IEND":
+            yield kind, file.read()[4:]
+            return
+        if kind in skipped:
+            file.seek(size + 4, io.SEEK_CUR)
+            continue
+        content = file.read(min(size, length))
+        if zlib.crc32(kind + content).to_bytes(4) != file.read(4):
+            raise GreycardError(f"is truncated or damaged in its {kind.decode('latin-1')!r} chunk")
+        yield kind, content
     raise GreycardError("is truncated: the PNG data stop before the end of the image")
 
 
@@ -116,27 +127,32 @@ def _is_copied(chunk: Chunk) -> bool:
 def read(path: Path, request: Request) -> StoredImage:
     with path.open("rb") as file:
         width, height = struct.unpack(">II", file.read(24)[16:])
-    request.check_size(height, width)
-    chunks = list(_chunks(path))
-    found, metadata = dict(chunks), _metadata(chunks)
+        request.check_size(height, width)
+        chunks = list(_chunks(file, skipped=(b"IDAT", b"fdAT")))  # The decoder tests their checksums.
+        found, metadata = dict(chunks), _metadata(chunks)
+        controls, frames = None, []
+        if b"acTL" in found and not request.long_side:
+            request.check_size(math.ceil(sum(map(math.prod, frame_sizes(chunks))) / max(width, 1)), width)
+            controls, frames = further_frames(list(_chunks(file)))
     with request.decoding(height, width), vips.opened(path, "png", unlimited=True) as image:
         pixels = vips.pixels_of(image)
-    copied = [chunk for chunk in chunks if _is_copied(chunk)]
-    unsafe = (kind for kind in found if kind not in (*_STILL_TRUE, *_OF_THE_CODING) and not kind[3:].islower())
+    space, copied = _space(found), tuple(chunk for chunk in chunks if _is_copied(chunk) or chunk[0] == b"acTL")
+    unsafe = (kind for kind in found if kind not in _KNOWN and not kind[3:].islower())
     lost = [
         _LOST.get(kind, f"the PNG chunk {kind.decode('latin-1')}, which describes the old pixels") for kind in unsafe
     ]
     return StoredImage(
         pixels,
         "png",
-        _space(found),
+        space,
         metadata,
         untagged=found.keys().isdisjoint([b"sRGB", b"cICP", b"cHRM"]) and found.get(b"gAMA", _LINEAR) == _LINEAR,
         orientation=exif.orientation(metadata.tags),
         hdr=h273.HDR_CURVES.get(int.from_bytes(found.get(b"cICP", b"")[1:2])),
         trailer=found[b"IEND"],
-        native=copied,
-        native_names=("PNG text",) if any(map(_key, copied)) else (),
+        frames=tuple(StoredImage(vips.decoded(frame, "png"), "png", space) for frame in frames),
+        native=_Native(copied, controls),
+        native_names=("the further frames of the animation",) * bool(frames) + ("PNG text",) * any(map(_key, copied)),
         left_out=tuple(lost),
     )
 
@@ -158,15 +174,23 @@ def _metadata_chunks(metadata: Metadata) -> Iterator[Chunk]:
         )
 
 
+def _coded(pixels: np.ndarray) -> bytes:
+    with vips.wrapped(pixels) as image:
+        return image.pngsave_buffer(compression=3, filter="up", keep="none")
+
+
 def write(stored: StoredImage, path: Path, quality: int | None) -> list[str]:
-    with vips.wrapped(stored.pixels) as image:
-        coded = image.pngsave_buffer(compression=3, filter="up", keep="none")
+    coded, native = _coded(stored.pixels), stored.native or _Native()
     with path.open("wb") as file:
         file.write(coded[:_HEADER_END])
-        for kind, content in (*_metadata_chunks(stored.metadata), *(stored.native or ())):
-            file.write(len(content).to_bytes(4) + kind + content + zlib.crc32(kind + content).to_bytes(4))
-        file.write(memoryview(coded)[coded.index(b"IDAT", _HEADER_END) - 4 :])
+        file.writelines(packed(*chunk) for chunk in (*_metadata_chunks(stored.metadata), *native.chunks))
+        if native.controls:
+            files = (io.BytesIO(each) for each in (coded, *(_coded(frame.pixels) for frame in stored.frames)))
+            images = ([content for kind, content in _chunks(each) if kind == b"IDAT"] for each in files)
+            file.writelines(packed(*chunk) for chunk in (*animated(native.controls, images), (b"IEND", b"")))
+        else:
+            file.write(memoryview(coded)[coded.index(b"IDAT", _HEADER_END) - 4 :])
     return []
 
 
-FORMAT = Format("png", (".png",), rb"\x89PNG\r\n\x1a\n", read, write)
+FORMAT = Format("png", (".png",), SIGNATURE, read, write)
