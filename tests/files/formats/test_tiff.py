@@ -213,6 +213,22 @@ def test_missing_data_stay_missing_and_are_no_evidence(source, cat, dtype, mark)
     assert (written[:, :75] != np.array(mark, dtype)).all() and (written[:, :75] != whole).any()
 
 
+def test_a_mask_stays_and_an_overview_is_corrected(source, cat):
+    shown, small, target = cat[..., 0] > 140, cat[::2, ::2], source.with_name("out.tif")
+    with tifffile.TiffWriter(source) as file:
+        file.write(cat, metadata=None)
+        file.write(shown, photometric="mask", subfiletype=4, metadata=None, compression="zlib", tile=(16, 16))
+        file.write(small, subfiletype=1, metadata=None)
+    assert not balance_file(source, target, light=WARM).notes
+    with tifffile.TiffFile(target) as file:
+        _, mask, overview = file.pages
+        assert (mask.is_mask, mask.photometric, mask.bitspersample, overview.is_reduced) == (True, 4, 1, True)
+        assert_array_equal(mask.asarray(), shown)
+        assert_array_equal(overview.asarray(), greycard.balance(small, light=WARM))
+    lost = " ".join(balance_file(source, source.with_name("out.png"), light=WARM).notes)
+    assert "transparency mask" in lost and "smaller copies" in lost and "pages" not in lost
+
+
 def test_old_style_jpeg_is_read(source, cat):
     Image.fromarray(cat).save(source.with_suffix(".jpg"), quality=95, subsampling=2)
     content = source.with_suffix(".jpg").read_bytes()

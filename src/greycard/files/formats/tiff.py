@@ -13,12 +13,15 @@ from greycard.errors import GreycardError
 from greycard.files import vips
 from greycard.files.formats import tiff_samples as layout
 from greycard.files.formats.stored import CREDENTIALS, Format, Request, StoredImage
-from greycard.files.formats.tiff_pages import EXTRA_SAMPLES, MOST_CHANNELS, NO_DATA, read_page, unread
+from greycard.files.formats.tiff_pages import EXTRA_SAMPLES, MASK_MODEL, MOST_CHANNELS, NO_DATA, read_page, unread
 from greycard.files.metadata import exif
 from greycard.files.metadata.ifd import LONG, LONG8, SHORT, Directory, Field, Layout, Tree
 
 _KIND, _SUB_PAGES, _LAYERS, _SIGNED = 254, 330, 37724, 52545
 _REDUCED, _MASK = 1, 4  # Flags of a page's kind.
+_KINDS = dict.fromkeys((_REDUCED, _REDUCED | _MASK), "its smaller copies of the image") | {
+    _MASK: "its transparency mask"
+}
 _GEOTIFF = (33550, 33922, 34264, 34735, 34736, 34737, 42112, NO_DATA)
 # Tags that say how the old pixels were stored, that point into the old file, or that `Metadata` holds.
 _NOT_COPIED = {*range(255, 267), 273, *range(277, 285), *range(288, 294), 296, 317, *range(320, 348), 400}
@@ -31,11 +34,12 @@ _MOST_PAGES = 10_000
 
 @dataclass(frozen=True)
 class _Native:
-    """`integers` is the type that the floats in `pixels` were stored in, if any."""
+    """`integers` is the type that the floats in `pixels` were stored in, if any; a `bitmap` had one bit a pixel."""
 
     compression: str = "deflate"
     tags: Tree = field(default_factory=dict)
     integers: np.dtype | None = None
+    bitmap: bool = False
 
 
 def _pages(first: Directory) -> Iterator[Directory]:
@@ -48,13 +52,6 @@ def _pages(first: Directory) -> Iterator[Directory]:
         page = page.following()
 
 
-def _why_left_out(page: Directory) -> str | None:
-    kind = page.integer(_KIND)
-    if kind & (_REDUCED | _MASK):
-        return "its smaller copies of the image" if kind & _REDUCED else "its transparency mask"
-    return f"further pages with {reason}" if (reason := unread(page)) else None
-
-
 def read(path: Path, request: Request) -> StoredImage:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         first = Directory.first(data)
@@ -63,14 +60,16 @@ def read(path: Path, request: Request) -> StoredImage:
         if reason := unread(first):
             raise GreycardError(f"is a TIFF with {reason}, which greycard does not read")
         later = [] if request.long_side else list(_pages(first))[1:]
-        reasons = [_why_left_out(page) for page in later]
+        reasons = [unread(page) for page in later]
         kept = {0: first} | {index + 1: page for index, page in enumerate(later) if not reasons[index]}
         width = first.integer(layout.WIDTH)
         area = sum(page.integer(layout.HEIGHT) * page.integer(layout.WIDTH) for page in kept.values())
         with request.decoding(area // max(width, 1), width):
             stored, *frames = (_with_tags(read_page(path, page, index), page) for index, page in kept.items())
-    lost = [*filter(None, reasons), *(name for page in (stored, *frames) for name in page.left_out)]
-    names = ("further pages",) * bool(frames) + stored.native_names
+        kinds = [_KINDS.get(page.integer(_KIND) & (_REDUCED | _MASK), "further pages") for page in kept.values()]
+    lost = [f"further pages with {reason}" for reason in reasons if reason]
+    lost += [name for page in (stored, *frames) for name in page.left_out]
+    names = (*dict.fromkeys(kinds[1:]), *stored.native_names)
     return replace(stored, frames=tuple(frames), native_names=names, left_out=tuple(dict.fromkeys(lost)))
 
 
@@ -82,7 +81,10 @@ def _with_tags(stored: StoredImage, page: Directory) -> StoredImage:
     extra = stored.pixels.shape[2] - (1 if stored.monochrome else 3)
     if 0 < extra <= len(kinds := page.numbers(EXTRA_SAMPLES)):  # libvips would call any further channel alpha.
         tags[EXTRA_SAMPLES] = Field.of(SHORT, [2 * bool(kind) for kind in kinds[-extra:]])
-    dtype = layout.sample_type(page)
+    if page.integer(layout.MODEL) == MASK_MODEL:
+        tags[layout.MODEL] = Field.of(SHORT, [MASK_MODEL])
+    dtype, compression = layout.sample_type(page), _COMPRESSIONS.get(page.integer(layout.COMPRESSION, 1), "deflate")
+    bitmap = page.integer(layout.BITS, 1) == stored.pixels.shape[2] == 1
     as_floats = dtype.kind != "f" and stored.pixels.dtype == np.float64
     lost = {
         "Photoshop's layers": _LAYERS in page,
@@ -92,9 +94,7 @@ def _with_tags(stored: StoredImage, page: Directory) -> StoredImage:
     }
     return replace(
         stored,
-        native=_Native(
-            _COMPRESSIONS.get(page.integer(layout.COMPRESSION, 1), "deflate"), tags, dtype if as_floats else None
-        ),
+        native=_Native(compression, tags, dtype if as_floats else None, bitmap),
         native_names=tuple(name for name, present in names.items() if present),
         left_out=tuple(name for name, present in lost.items() if present),
     )
@@ -130,6 +130,8 @@ def _add_pixels(file: BinaryIO, page: StoredImage, big: bool) -> tuple[Tree, Lay
         tags[layout.SAMPLE_FORMAT] = Field.of(SHORT, [1 + (whole.dtype.kind == "i")] * pixels.shape[2])
     options = {"compression": native.compression, "level": 1, "bigtiff": big, "keep": "icc"}
     options["predictor"] = "horizontal" if pixels.dtype.kind == "u" else "none"
+    if native.bitmap:
+        options |= {"bitdepth": 1, "miniswhite": False, "predictor": "none"}
     start = file.seek(0, os.SEEK_END)
     with vips.wrapped(pixels, icc=page.metadata.icc) as image:
         if start:

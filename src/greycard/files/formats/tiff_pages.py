@@ -18,9 +18,10 @@ from greycard.files.metadata.carried import Metadata
 from greycard.files.metadata.ifd import Directory
 
 EXTRA_SAMPLES, NO_DATA = 338, 42113
+MASK_MODEL = 4
 _COLOUR_MAP, _INK_SET, _LUMA_WEIGHTS, _REFERENCE_LEVELS, _DEPTH = 320, 332, 529, 532, 32997
-_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _MASK, _CMYK, _LAB, _ICC_LAB, _LOG_LUV = 0, 1, 2, 3, 4, 5, 8, 9, 32845
-_COLOURS = {_WHITE_IS_ZERO: 1, _GREY: 1, _MASK: 1, _PALETTE: 1, _CMYK: 4, _LAB: 1, _ICC_LAB: 1}
+_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _CMYK, _LAB, _ICC_LAB, _LOG_LUV = 0, 1, 2, 3, 5, 8, 9, 32845
+_COLOURS = {_WHITE_IS_ZERO: 1, _GREY: 1, MASK_MODEL: 1, _PALETTE: 1, _CMYK: 4, _LAB: 1, _ICC_LAB: 1}
 _COLOURS |= dict.fromkeys((_RGB, YCBCR, _LOG_LUV), 3)
 _UNREAD_MODELS = {10: "ITU Lab", 32803: "a colour filter mosaic", 32844: "LogL", 34892: "linear raw data"}
 
