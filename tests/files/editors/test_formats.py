@@ -1,5 +1,6 @@
 import configparser
 import difflib
+import json
 import struct
 from pathlib import Path
 from xml.etree import ElementTree
@@ -13,8 +14,7 @@ from numpy.testing import assert_allclose
 from greycard.colorimetry.spaces import xyz_from_xy
 from greycard.colorimetry.temperature import temperature_and_tint, xy_from_temperature
 from greycard.errors import FileError, GreycardError
-from greycard.files.editors import darktable, lightroom, rawtherapee
-from greycard.files.editors.camconst import read_matrices
+from greycard.files.editors import camconst, darktable, lightroom, rawtherapee
 from greycard.files.editors.edit import edit_file
 from greycard.files.editors.matrices import AdobeProfile
 
@@ -86,9 +86,19 @@ def test_rawtherapees_table_of_cameras_is_json_with_comments(tmp_path):
          "dcraw_matrix": [10000, 0, 0, 0, 5000, 0, 0, 0, 2500]},
         {"make_model": "Maker Two", "ranges": {"white": 4000}}]}"""
     )
-    matrices = read_matrices(path)
+    matrices = camconst.read_matrices(path)
     assert list(matrices) == ["MAKER ONE", "MAKER //1"]
     assert_allclose(matrices["MAKER ONE"], np.diag([1, 0.5, 0.25]))
+
+
+def test_the_newest_rawtherapee_is_found_off_the_path(tmp_path, monkeypatch):
+    for version in ("5.9", "5.11"):
+        (tmp_path / version).mkdir()
+        entry = {"make_model": version, "dcraw_matrix": [1] * 9}
+        (tmp_path / version / "camconst.json").write_text(json.dumps({"camera_constants": [entry]}))
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr(camconst, "_INSTALLED", [str(tmp_path / "*")])
+    assert list(camconst.installed_matrices.__wrapped__()) == ["5.11"]
 
 
 def test_a_light_beyond_the_sliders_is_named():

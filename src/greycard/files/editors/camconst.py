@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from functools import cache
+from glob import glob
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ import numpy as np
 from greycard.files.blame import blamed
 
 _PLACES = ("../share/rawtherapee", ".", "../Resources/share")  # From the program: on Linux, Windows and macOS.
+# The installers for macOS and Windows put nothing on the PATH.
+_INSTALLED = ("/Applications/RawTherapee.app/Contents/Resources/share", "C:/Program Files/RawTherapee/*")
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
@@ -27,10 +30,12 @@ def read_matrices(path: Path) -> dict[str, np.ndarray]:
 
 @cache
 def installed_matrices() -> dict[str, np.ndarray]:
-    """Return the matrices of the RawTherapee that is on the PATH, or none."""
+    """Return the matrices of the RawTherapee on the PATH, or else of the newest in its usual folder, or none."""
     program = shutil.which("rawtherapee-cli")
-    paths = [Path(program).resolve().parent / place / "camconst.json" for place in _PLACES] if program else []
-    for path in filter(Path.is_file, paths):
+    folders = [Path(program).resolve().parent / place for place in _PLACES] if program else []
+    usual = [Path(folder) for pattern in _INSTALLED for folder in glob(pattern)]
+    folders += sorted(usual, key=lambda folder: [*map(int, re.findall(r"\d+", folder.name))], reverse=True)
+    for path in filter(Path.is_file, (folder / "camconst.json" for folder in folders)):
         with blamed(path, "is not a table of cameras that greycard can read"):
             return read_matrices(path)
     return {}
