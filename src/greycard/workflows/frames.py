@@ -20,6 +20,7 @@ from greycard.workflows.options import Options
 from greycard.workflows.pipeline import believe, conclude, light_of
 
 SMOOTHING_S = 4.0
+INTERVAL_S = 0.19  # Five estimates a second; every frame is still compared with the one before.
 _FACE_INTERVAL_S = 1.0
 _RANKS = [Basis.NOTHING, Basis.PICTURE, Basis.MEASUREMENT]
 

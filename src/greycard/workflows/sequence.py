@@ -12,7 +12,7 @@ from greycard.errors import GreycardError
 from greycard.files.video.containers import VIDEO_SUFFIXES
 from greycard.inference.combine.sequence import CausalSmoother
 from greycard.inference.estimate import Estimate
-from greycard.workflows.frames import SMOOTHING_S, Decider, Observer, check_positive, follow
+from greycard.workflows.frames import INTERVAL_S, SMOOTHING_S, Decider, Observer, check_positive, follow
 from greycard.workflows.inputs import Image, load_photo
 from greycard.workflows.options import EstimateKeywords, Options
 from greycard.workflows.video import frame_lights
@@ -35,8 +35,8 @@ class Tracker:
     ) -> None:
         check_positive(frame_rate=frame_rate, smoothing_s=smoothing_s)
         self._step_s, self._options = 1 / frame_rate, Options.of(keywords)
-        self._observer, self._smoother = Observer(self._options), CausalSmoother(smoothing_s)
-        self._decider = Decider(self._options, smoothing_s)
+        self._observer, self._smoother = Observer(self._options, INTERVAL_S), CausalSmoother(smoothing_s)
+        self._decider = Decider(self._options, smoothing_s, INTERVAL_S)
         self._time_s: float | None = None
 
     def update(self, frame: Image, time_s: float | None = None) -> Estimate:

@@ -22,13 +22,12 @@ from greycard.files.video.containers import container_of
 from greycard.inference.combine.steadiness import Summary
 from greycard.inference.estimate import Estimate
 from greycard.notes import Note, merged
-from greycard.workflows.frames import SMOOTHING_S, Observer, follow
+from greycard.workflows.frames import INTERVAL_S, SMOOTHING_S, Observer, follow
 from greycard.workflows.inputs import preview_side
 from greycard.workflows.options import BalanceKeywords, Options
 from greycard.workflows.outputs import copying
 from greycard.workflows.pipeline import correction_for, light_of
 
-_INTERVAL_S = 0.19  # Five estimates a second; every frame is still compared with the one before.
 _COMPARED_LONG_SIDE = 228
 _PREFETCHED_ROWS = 8
 _UNSEEN_GAIN = 0.02  # About one level in 255 at middle grey: less than compressing again would change.
@@ -50,9 +49,9 @@ def frame_lights(
         if options.light is not None:
             yield from ((time_s, light_of(photo(1), options)) for time_s, photo in sized)
             return
-        observer, side = Observer(options, _INTERVAL_S), preview_side(options)
+        observer, side = Observer(options, INTERVAL_S), preview_side(options)
         observed = (observer.observe(photo(_COMPARED_LONG_SIDE), time, partial(photo, side)) for time, photo in sized)
-        yield from follow(observed, options, smoothing_s, _INTERVAL_S)
+        yield from follow(observed, options, smoothing_s, INTERVAL_S)
 
 
 def steady_light(path: str | PathLike[str], options: Options) -> Estimate:
