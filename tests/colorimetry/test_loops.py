@@ -102,6 +102,13 @@ def test_a_palette_changes_nothing(channels, monkeypatch):
         assert_array_equal(correction.apply(both, out=both), expected)
 
 
+def test_work_that_is_foreseen_starts_in_machine_code(monkeypatch):
+    monkeypatch.setattr(loops, "_pixels_foreseen", 0)
+    monkeypatch.setattr(loops.kernels, "by_arrays", lambda *_, **__: pytest.fail("NumPy was used"))
+    loops.foresee(loops.PIXELS_BEFORE_COMPILING)
+    assert (Correction(WARM, SRGB).apply(noise(np.uint8)) != noise(np.uint8)).any()
+
+
 def test_threads_change_nothing(engine):
     pixels, correction = noise(np.uint8, (900, 701, 3)), Correction(WARM, SRGB)
     assert_array_equal(correction.apply(pixels, threads=3), correction.apply(pixels, threads=1))

@@ -25,6 +25,13 @@ _Kind = tuple[kernels.Steps, np.dtype, int]
 _pixels_seen: Counter[_Kind] = Counter()
 _loops: dict[_Kind, Callable[..., None]] = {}
 _compiling = Lock()
+_pixels_foreseen = 0
+
+
+def foresee(pixels: int) -> None:
+    """Say that this process will correct about so many pixels, so that it need not start them with NumPy."""
+    global _pixels_foreseen
+    _pixels_foreseen = max(pixels, _pixels_foreseen)
 
 
 def run(
@@ -44,7 +51,8 @@ def run(
     constants = tuple(map(tuple, terms.astype(type(coding.black)))), coding, *curve
     kind = steps, dtype, channels
     _pixels_seen[kind] += height * width // (2 if has_palette(pixels) else 1)
-    if dtype in _COMPILED_TYPES and dtype == out.dtype and (compiled or _pixels_seen[kind] > PIXELS_BEFORE_COMPILING):
+    pays = compiled or _pixels_seen[kind] + _pixels_foreseen > PIXELS_BEFORE_COMPILING
+    if pays and dtype in _COMPILED_TYPES and dtype == out.dtype:
         if kind not in _loops:
             with _compiling:
                 _loops[kind] = _loops.get(kind) or kernels.compiled(*kind, constants)

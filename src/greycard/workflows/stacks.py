@@ -9,6 +9,7 @@ from typing import Any, TypeVar, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from greycard.colorimetry.loops import foresee
 from greycard.colorimetry.spaces import SRGB
 from greycard.errors import GreycardError
 from greycard.inference.estimate import Estimate
@@ -59,6 +60,7 @@ def balance_batch(
     if listed and len(light) != len(pictures):  # type: ignore[arg-type]
         raise GreycardError(f"there are {len(pictures)} pictures, but {len(light)} lights")  # type: ignore[arg-type]
     lights: Any = light if listed else _lights(pictures, options, jobs)
+    foresee(pictures.size // 3)
     result = np.empty_like(np.moveaxis(pictures, -1, channel_axis), pictures.dtype.newbyteorder("="))
     for found, picture, place in zip(lights, pictures, np.moveaxis(result, channel_axis, -1), strict=True):
         place[...] = balanced(picture, replace(options, light=found), threads_per_job(1, jobs))

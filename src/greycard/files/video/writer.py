@@ -13,6 +13,7 @@ from av.video.frame import PictureType
 from av.video.reformatter import ColorRange
 
 from greycard.colorimetry.correction import Correction
+from greycard.colorimetry.loops import foresee
 from greycard.errors import FileError
 from greycard.files.video.carried import Carried
 from greycard.files.video.containers import Container, container_of
@@ -154,6 +155,7 @@ def _mux(
     picture, resized = copies[reader.stream.index], False
     assert isinstance(picture, av.VideoStream)
     durations: dict[int | None, int] = {}
+    foresee(reader.stream.frames * picture.width * picture.height // 4)  # Colour is stored at half the size, or more.
 
     def encode(frame: av.VideoFrame | None) -> None:
         for packet in picture.encode(frame):

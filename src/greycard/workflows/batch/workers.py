@@ -16,6 +16,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+from greycard.colorimetry import loops
 from greycard.errors import GreycardError
 from greycard.workflows.batch.lifeline import abandon, ending, obey_parent
 
@@ -95,6 +96,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, loading a library waits for a read of standard input.
     os.dup2(2, 1)  # Whatever a library prints must not land among the answers.
     obey_parent()
+    loops.foresee(loops.PIXELS_BEFORE_COMPILING // 2)  # One large photo in a batch is a sign of more.
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
