@@ -1,6 +1,7 @@
 """Rendering sensor data for the eye, much as a camera makes its JPEG."""
 
 from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from greycard.colorimetry.chroma import as_white
 from greycard.colorimetry.curves import SRGB_CURVE
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import D65_XYZ, SRGB, Space
+from greycard.colorimetry.spaces import D65_XYZ, SRGB, Space, decoding_table
 from greycard.files.formats.stored import StoredImage, strips
 from greycard.files.metadata import icc
 
@@ -89,7 +90,12 @@ def develop_photo(photo: Photo, white: np.ndarray | None = None) -> np.ndarray:
         white = d65_white(space) if photo.as_shot is None else photo.as_shot
     balanced = np.empty(pixels.shape, np.uint16)
     gains = (white.max() / white * 65535).astype(np.float32)
-    for rows in strips(pixels):
-        linear = np.nan_to_num(space.decode(np.ascontiguousarray(pixels[rows])))
-        balanced[rows] = np.clip(linear * gains + 0.5, 0, 65535)
+    if pixels.dtype.kind == "u":  # A table for each channel, since a slider calls this for every step.
+        linear = decoding_table(space.curve, *space.levels(pixels.dtype), pixels.itemsize)
+        tables = np.clip(gains[:, None] * linear + 0.5, 0, 65535).astype(np.uint16)
+        for rows, channel in product(strips(pixels), range(3)):
+            balanced[rows, :, channel] = tables[channel].take(pixels[rows, :, channel])
+    else:
+        for rows in strips(pixels):
+            balanced[rows] = np.clip(np.nan_to_num(space.decode(pixels[rows])) * gains + 0.5, 0, 65535)
     return _toned(balanced, _srgb_from_balanced(photo, white), _brightening(photo, white), np.dtype(np.uint8))

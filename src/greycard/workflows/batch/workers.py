@@ -30,10 +30,14 @@ class WorkerCrashError(GreycardError):
 
 
 class Workers(ThreadPoolExecutor):
-    """An executor whose every thread hands its jobs to a process of its own, with `threads` threads."""
+    """An executor whose every thread hands its jobs to a process of its own, with `threads` threads.
 
-    def __init__(self, count: int, threads: int = 1) -> None:
+    Those in the `background` give way to other work, where the system allows.
+    """
+
+    def __init__(self, count: int, threads: int = 1, *, background: bool = False) -> None:
         super().__init__(count)
+        self._background = background
         self._environment = _KEEP_MEMORY | dict(os.environ) | dict.fromkeys(_THREAD_LIMITS, str(threads))
         self._environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
@@ -67,6 +71,9 @@ class Workers(ThreadPoolExecutor):
             env=self._environment,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
+        if self._background and sys.platform != "win32":
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, self._processes[thread].pid, 19)
         return self._processes[thread]
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:

@@ -2,11 +2,12 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Generator
 from contextlib import closing
 from functools import partial
 
 from greycard.files.decisions import Group, Key
+from greycard.workflows.batch.jobs import Task
 from greycard.workflows.batch.runner import Batch
 from greycard.workflows.batch.workers import Workers
 from greycard.workflows.editing.frames import Frame, read_frame
@@ -25,7 +26,6 @@ class Reader:
         errors: Why the others could not be.
         proposed: A group for each of the frames.
         scenes: A number that the frames of one scene share, as they share their errors.
-        stopped: Set it to end the reading early.
         done: Set when the reading has ended.
     """
 
@@ -35,7 +35,7 @@ class Reader:
         self.proposed: list[Group] = []
         self.scenes: dict[Key, int | None] = {}
         self.done = threading.Event()
-        self._batch, self._read, self.stopped = batch, partial(read_frame, folder), False
+        self._batch, self._read = batch, partial(read_frame, folder)
 
     def frame(self, index: int) -> Frame:
         """Return a photo's frame, reading it now if its turn has not come."""
@@ -45,12 +45,10 @@ class Reader:
 
     def run(self, decided: Collection[Key], on_photo: Callable[[int], None], on_groups: Callable[[], None]) -> None:
         """Read all the photos. Those that are `decided` call for no grouping until the end."""
-        due, grouper, is_stale = time.monotonic() + _LEAST_PAUSE_S, Workers(1), False
+        due, grouper, is_stale = time.monotonic() + _LEAST_PAUSE_S, Workers(1, background=True), False
         read: list[Frame] = []
-        with grouper, closing(self._batch.each(self._read, self._batch.tasks)) as outcomes:
+        with grouper, closing(self._outcomes()) as outcomes:
             for index, (task, frame) in enumerate(outcomes):
-                if self.stopped:
-                    return
                 if frame is None:
                     self.errors[index] = str(task.error)
                 else:
@@ -66,6 +64,11 @@ class Reader:
                     due = now + max(_LEAST_PAUSE_S, (now - start) / _GROUPING_SHARE)
             if len(self.scenes) < len(read):
                 self._group(read, grouper)
+
+    def _outcomes(self) -> Generator[tuple[Task, Frame | None], None, None]:
+        """Read the first photo alone, so that it does not wait while every core starts a worker."""
+        for tasks in self._batch.tasks[:1], self._batch.tasks[1:]:
+            yield from self._batch.each(self._read, tasks)
 
     def _group(self, frames: list[Frame], grouper: Workers) -> None:
         job = partial(propose, [each.member for each in frames], [each.shot for each in frames], self._batch.options)

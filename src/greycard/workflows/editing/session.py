@@ -10,6 +10,7 @@ from typing import Literal, Unpack
 
 import numpy as np
 
+from greycard.colorimetry.correction import core_count
 from greycard.colorimetry.photo import Photo
 from greycard.errors import FileError, GreycardError
 from greycard.files.decisions import ClickKind, Decisions, Group, Key, Member, read_decisions, write_decisions
@@ -18,6 +19,7 @@ from greycard.inference.decision import Intent
 from greycard.notes import Note
 from greycard.workflows.batch.discover import PHOTO_SUFFIXES, PathLike, Paths, is_video
 from greycard.workflows.batch.runner import Batch, CorrectingKeywords
+from greycard.workflows.batch.workers import Workers
 from greycard.workflows.decisions import check_spaces, locate, space_names, stored_path
 from greycard.workflows.editing import groups
 from greycard.workflows.editing.clicks import measure
@@ -48,7 +50,10 @@ class Session:
 
     def __init__(self, paths: Paths, file: PathLike | None = None, **keywords: Unpack[CorrectingKeywords]) -> None:
         self.paths = [os.fspath(each) for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        self.batch = batch = Batch(self.paths, keywords, suffixes=PHOTO_SUFFIXES, copies=False)
+        self._workers = Workers(keywords.get("jobs") or core_count(), background=True)
+        self.batch = batch = Batch(
+            self.paths, {"executor": self._workers, **keywords}, suffixes=PHOTO_SUFFIXES, copies=False
+        )
         self.keywords, self.options = keywords, batch.options
         batch.tasks = [
             replace(task, error="a video cannot be edited") if is_video(task.path) else task for task in batch.tasks
@@ -84,9 +89,10 @@ class Session:
     def _read(self) -> None:
         try:
             self.reader.run(set(self._indices), self._arrived, self.save)
-            self._is_complete = not self.reader.stopped
+            self._is_complete = True
         except Exception as error:
             self.read_error = f"reading stopped: {error}"
+        self._workers.shutdown(cancel_futures=True)
         self.save()
         self.reader.done.set()
         self._touch()
@@ -213,7 +219,3 @@ class Session:
     def steps(self) -> tuple[int, int]:
         """How many decisions can be undone, and how many redone."""
         return len(self._history), len(self._undone)
-
-    def close(self) -> None:
-        self.reader.stopped = not self.reader.done.is_set()
-        self.reader.done.wait()

@@ -3,26 +3,25 @@
 import { $, act, ask, changed, counted, element, inTurn, offered, onChange, say, store } from "./store.js";
 
 const GAP = 8;
-const HELD_SIDE = 1024; // A moving slider is followed at no more than this size.
+const HELD_SIDE = 896; // A moving slider is followed at no more than this size.
 const stage = $("#stage");
 export const view = { single: false, peeking: false, aim: null, clicks: [] };
 let aspect = 3 / 2, side = 0, warmed;
 
 /** A picture that asks for one address at a time, and then for the latest that is wanted. */
 function pane(figure) {
-  const image = $("img", figure);
   let wanted, shown, busy = false;
 
   async function load() {
     busy = true;
     while (shown !== wanted.address) {
-      const { address, photo } = wanted, old = image.src;
+      const { address, photo } = wanted, old = $("img", figure);
       try {
-        const next = new Image();
+        const next = element("img", { alt: old.alt, draggable: false });
         next.src = URL.createObjectURL(await (await ask(address)).blob());
         await next.decode();
-        image.src = next.src;
-        URL.revokeObjectURL(old);
+        old.replaceWith(next);
+        URL.revokeObjectURL(old.src);
         Object.assign(figure.dataset, { photo, address });
         if (photo === store.photo) aspect = next.naturalWidth / next.naturalHeight;
         $("#empty").hidden = true;
