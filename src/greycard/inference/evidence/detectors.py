@@ -100,7 +100,8 @@ def _read(
     while len(scores) and len(faces) < MOST_FACES:  # The cells that point to one face vote on its shape.
         best = scores.argmax()
         same = (np.abs(guesses[:, 0] - guesses[best, 0]) <= guesses[best, 1] / 2).all(axis=1)
-        voted = np.average(guesses[same], axis=0, weights=np.exp(scores[same] - scores[best]))
+        votes = np.exp(scores[same] - scores[best], dtype=np.float64)
+        voted = np.einsum("n,nij->ij", votes / votes.sum(), guesses[same])
         faces.append(Face(corner + voted[0], voted[1], corner + voted[2:], float(scores[best]), skin))
         scores, guesses = scores[~same], guesses[~same]
     return faces, skin
