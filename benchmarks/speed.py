@@ -13,6 +13,7 @@ import tempfile
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 
@@ -76,7 +77,7 @@ def photos(data: Path, size: tuple[int, int], count: int = 4) -> list[np.ndarray
     return list(islice(made(), count))
 
 
-def is_corrected(image: np.ndarray) -> bool:
+def is_corrected(image: np.ndarray | Image.Image) -> bool:
     return bool(np.abs(np.log(greycard.estimate(image).white)).max() > 0.2)
 
 
@@ -200,6 +201,7 @@ class Commands:
 def write_jpegs(folder: Path, images: list[np.ndarray], count: int) -> Path:
     folder.mkdir()
     coded = [cv2.imencode(".jpg", image[..., ::-1])[1] for image in images]
+    coded = [each for each in coded if is_corrected(Image.open(BytesIO(each)))]
     for index in range(count):
         coded[index % len(coded)].tofile(folder / f"{index}.jpg")
     return folder
@@ -208,7 +210,7 @@ def write_jpegs(folder: Path, images: list[np.ndarray], count: int) -> Path:
 def lone_files(commands: Commands, data: Path, folder: Path) -> Rows:
     """A first run finds neither Python's nor Numba's cache of the package."""
     small, large = (
-        write_jpegs(folder / str(size[0]), photos(data, size, 1), 1) / "0.jpg" for size in [(640, 480), MP12]
+        write_jpegs(folder / str(size[0]), photos(data, size, 3), 1) / "0.jpg" for size in [(640, 480), MP12]
     )
     balance = ["balance", "-o", commands.out]
     for work, arguments in (
