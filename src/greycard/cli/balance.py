@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -76,7 +76,8 @@ def command(
         options |= {"decisions": decisions, **own_light(kelvin, tint, shared)}
         options |= {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
         if output is not None:  # Checks the call, but writes nothing until the results are drawn.
-            results = balance_files(paths, output, format=format, quality=quality, **report.hooks, **options)
+            coding: dict[str, Any] = {"format": format, "quality": quality}
+            results = balance_files(paths, output, **coding, **report.hooks, **options)
         if cube is not None:
             from greycard.workflows.cube import export_cube
 

@@ -81,8 +81,8 @@ def command(
     taste: dict[str, Any] = {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
     with shared.keywords() as options, reporting("Writing sidecars") as report:
         options |= {"decisions": decisions, **own_light(kelvin, tint, shared)}
-        options |= {"dng_copies": output, "adobe_profile": adobe_profile} | report.hooks
-        for result in write_sidecars(paths, editor, **taste, **options):
+        options |= {"editor": editor, "dng_copies": output, "adobe_profile": adobe_profile} | report.hooks
+        for result in write_sidecars(paths, **taste, **options):
             if result.skipped is not None:
                 skipped.setdefault(result.skipped, []).append(result.path)
             elif result.error is not None:

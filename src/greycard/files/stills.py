@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Literal
 
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import Space, SpaceName, as_space
@@ -17,6 +18,7 @@ from greycard.files.metadata.ifd import Directory
 
 # In the order in which their signatures are tried.
 FORMATS = {module.FORMAT.name: module.FORMAT for module in (jpeg, png, tiff, webp, avif, heic, exr)}
+FormatName = Literal["jpg", "jpeg", "png", "tif", "tiff", "webp", "avif", "heic", "exr"]
 _BY_SUFFIX: dict[str, Format] = {suffix: each for each in FORMATS.values() for suffix in each.suffixes}
 
 MAX_MEGAPIXELS = 500
@@ -37,6 +39,12 @@ def format_of(target: str | os.PathLike[str]) -> Format:
     if suffix not in _BY_SUFFIX:
         raise FileError(target, f"cannot be written as {suffix or 'a name with no suffix'}: use {', '.join(FORMATS)}")
     return _BY_SUFFIX[suffix]
+
+
+def lacks_writer(source: str | os.PathLike[str]) -> bool:
+    """Whether a file is named as a format whose writer is in an extra that is not installed."""
+    own = _BY_SUFFIX.get(Path(source).suffix.lower())
+    return own is not None and not own.writable
 
 
 def output_suffix(source: str | os.PathLike[str], format: str | None = None) -> str:

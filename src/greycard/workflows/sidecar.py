@@ -10,7 +10,7 @@ from greycard.errors import GreycardError
 from greycard.files.editors.dng_copy import write_copy
 from greycard.files.editors.edit import Edit
 from greycard.files.editors.editor import Balance, Editor
-from greycard.files.editors.known import EDITORS
+from greycard.files.editors.known import EDITORS, EditorName
 from greycard.files.editors.matrices import AdobeProfile
 from greycard.files.stills import RAW_SUFFIXES
 from greycard.inference.estimate import Estimate
@@ -53,7 +53,7 @@ class SidecarResult:
 
 def write_sidecars(
     paths: Paths,
-    editor: str,
+    editor: EditorName,
     *,
     dng_copies: PathLike | None = None,
     adobe_profile: PathLike | None = None,

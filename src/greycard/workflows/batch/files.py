@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
 from greycard.errors import FileError, GreycardError
-from greycard.files.stills import check_quality, output_suffix
+from greycard.files.stills import FormatName, check_quality, lacks_writer, output_suffix
 from greycard.inference.estimate import Estimate
 from greycard.workflows.batch.discover import MEDIA_SUFFIXES, PathLike, Paths, is_video, suffix_of
 from greycard.workflows.batch.jobs import balanced_copy, listed_rows, rows
@@ -91,7 +91,7 @@ def balance_files(
     paths: Paths,
     output: PathLike,
     *,
-    format: str | None = None,
+    format: FormatName | None = None,
     quality: int | None = None,
     overwrite: Overwrite = False,
     **keywords: Unpack[CorrectingKeywords],
@@ -118,25 +118,35 @@ def write_copies(
         targets = {source.path: os.fspath(output) for source in usable}
     else:
         targets = mirrored(usable, output, lambda path: _suffix(path, format), planner)
-    return _balanced(batch, partial(planner.output, named=named), targets, quality)
+    # The light is not known yet. A photo that needs no correction can keep a format that cannot be written.
+    unwritable = [] if named or format or quality else [source for source in usable if lacks_writer(source.path)]
+    as_is = mirrored(unwritable, output, suffix_of, planner) if unwritable else {}
+    as_is = {path: target for path, target in as_is.items() if not planner.is_input(target)}
+    return _balanced(batch, partial(planner.output, named=named), targets, as_is, quality)
 
 
 def _suffix(path: str, format: str | None) -> str:
     return suffix_of(path) if is_video(path) else output_suffix(path, format)
 
 
-def _balanced(batch: Batch, plan: Callable[..., Output], targets: dict[str, str], quality: int | None) -> Results:
+def _balanced(
+    batch: Batch, plan: Callable[..., Output], targets: dict[str, str], as_is: dict[str, str], quality: int | None
+) -> Results:
     tasks = batch.matched()  # Photos that are done take part, so that a rerun gives the rest the same lights.
     for index, (source, task) in enumerate(zip(batch.sources, tasks, strict=True)):
         if task.is_open:
             try:
-                output = plan(targets[task.path], task.path, batch.settings(task, quality), source.guards)
-                tasks[index] = replace(task, output=output, skipped=output.done)
+                given = task.path, batch.settings(task, quality), source.guards
+                output = plan(targets[task.path], *given)
+                own = plan(as_is[task.path], *given) if task.path in as_is and output.found is None else None
+                tasks[index] = replace(task, output=output, as_is=own, skipped=output.done or (own and own.done))
             except FileError as error:
                 tasks[index] = failed(task, error)
-    for task, light in batch.each(partial(balanced_copy, quality=quality, threads=batch.threads(tasks)), tasks):
+    for task, written in batch.each(partial(balanced_copy, quality=quality, threads=batch.threads(tasks)), tasks):
         if task.error is not None:
             yield Result(Path(task.path), error=task.error)
         else:
+            light, is_own = written or (None, task.as_is is not None)
+            target = Path((as_is if is_own else targets)[task.path])
             reason = None if light else task.skipped or "already exists"
-            yield Result(Path(task.path), light, target=Path(targets[task.path]), skipped=not light, reason=reason)
+            yield Result(Path(task.path), light, target=target, skipped=not light, reason=reason)

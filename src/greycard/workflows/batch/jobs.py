@@ -1,5 +1,6 @@
 """What a batch does to one file. Tasks travel to the workers, so they hold plain values only."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from greycard.workflows.following import followed
 from greycard.workflows.inputs import load_photo
 from greycard.workflows.options import Options
 from greycard.workflows.outputs import Output, writing
-from greycard.workflows.pipeline import light_of
+from greycard.workflows.pipeline import correction_for, light_of
 
 if TYPE_CHECKING:
     from greycard.inference.combine.shoot import Shot
@@ -32,6 +33,7 @@ class Task:
         like: A reference's light, which becomes `options.light` if it suits the file.
         matched: The light of its group, in its own space.
         output: Leave to write its copy.
+        as_is: Leave to copy the file itself in place of that, if it needs no correction.
         skipped: Why it needs no work.
         error: Why it failed, without its name.
     """
@@ -41,6 +43,7 @@ class Task:
     like: Estimate | None = None
     matched: Estimate | None = None
     output: Output | None = None
+    as_is: Output | None = None
     skipped: str | None = None
     error: str | None = None
 
@@ -118,12 +121,20 @@ def observed(task: Task) -> "Shot":
     return observe(load_photo(task.path, task.options), task.options)
 
 
-def balanced_copy(task: Task, *, quality: int | None, threads: int) -> Estimate | None:
-    """Write the output and return its light; None if it has been written since it was planned."""
+def balanced_copy(task: Task, *, quality: int | None, threads: int) -> tuple[Estimate | None, bool]:
+    """Write an output. Return its light, or None if it has been written since it was planned; and if it is `as_is`."""
     assert task.output is not None
+    if task.as_is is not None:
+        photo, light = photo_and_light(task)
+        if photo.monochrome or correction_for(light, task.options).changes_nothing:
+            if (output := task.as_is.settled()).done:
+                return None, True
+            with writing(output) as temporary:
+                shutil.copyfile(task.path, temporary)
+            return light, True
     output = task.output.settled()
     if output.done:
-        return None
+        return None, False
     write: Callable[..., Estimate]
     if is_video(task.path):
         from greycard.workflows.video import write_balanced_video as write
@@ -132,4 +143,4 @@ def balanced_copy(task: Task, *, quality: int | None, threads: int) -> Estimate 
 
     options, notes = _chosen(task)
     with writing(output) as temporary:
-        return _noted(write(Path(task.path), temporary, options, quality=quality, threads=threads), notes)
+        return _noted(write(Path(task.path), temporary, options, quality=quality, threads=threads), notes), False

@@ -179,7 +179,8 @@ class Batch:
         if self._executor is None:
             return task
         here = os.getcwd()
-        return replace(task, path=os.path.join(here, task.path), output=task.output and task.output.under(here))
+        output, as_is = (each and each.under(here) for each in (task.output, task.as_is))
+        return replace(task, path=os.path.join(here, task.path), output=output, as_is=as_is)
 
     def _advance(self, steps: int) -> None:
         self._done += steps
