@@ -34,7 +34,7 @@ def command(
     """
     from greycard.files.ground_truth import read_ground_truth
     from greycard.files.stills import RAW_SUFFIXES
-    from greycard.workflows.calibrate import profile_of
+    from greycard.workflows.calibrate import fit_profile
     from greycard.workflows.labelled import photo_files
     from greycard.workflows.options import Options
     from greycard.workflows.outputs import Planner, writing
@@ -45,7 +45,7 @@ def command(
     planned = Planner(filter(None, [*files, truth, shared.camera]), overwrite).output(output)
     files = [file for file in files if file.suffix.lower() in RAW_SUFFIXES] or files  # Not the JPEGs beside raws.
     lights = {} if truth is None else read_ground_truth(truth, files)
-    camera, fit = profile_of(files, [lights.get(file) for file in files], options)
+    camera, fit = fit_profile(files, [lights.get(file) for file in files], options)
     with writing(planned) as temporary:
         temporary.write_text(camera.as_json())
     known = len(files) if options.regions else len(lights)

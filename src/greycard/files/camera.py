@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from greycard.colorimetry.spaces import D65_XYZ, Space
-from greycard.errors import FileError, GreycardError
+from greycard.errors import GreycardError
 from greycard.files.atomic import atomic_path
+from greycard.files.blame import blamed
 
 PROFILE_FORMAT = "greycard-camera"
 PROFILE_VERSION = 1
@@ -66,25 +67,21 @@ class Camera(Space):
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Camera":
         """Read a profile from `greycard calibrate`, or sensitivities as rawtoaces JSON or CSV."""
-        try:
+        with blamed(path, "is not a usable camera"):
             content = Path(path).read_bytes()
             if PROFILE_FORMAT.encode() not in content:
                 from greycard.files.sensitivities import read_sensitivities
 
                 matrix, sensitivities = read_sensitivities(path)
                 return cls(matrix, name=Path(path).stem, sensitivities=sensitivities)
-            fields = json.loads(content)
-            if float(fields["version"]) != PROFILE_VERSION:
-                raise FileError(path, f"profile version {fields['version']} needs a newer greycard")
-            return cls(fields["camera_from_xyz"], **{key: fields[key] for key in _STORED})
-        except FileError:
-            raise
-        except OSError as error:
-            raise FileError(path, error.strerror or str(error)) from error
-        except KeyError as error:
-            raise FileError(path, f"the camera profile lacks {error}") from error
-        except (ValueError, TypeError) as error:
-            raise FileError(path, f"not a usable camera: {error}") from error
+            try:
+                fields = json.loads(content)
+                if float(fields["version"]) != PROFILE_VERSION:
+                    raise GreycardError(f"profile version {fields['version']} needs a newer greycard")
+                return cls(fields["camera_from_xyz"], **{key: fields[key] for key in _STORED})
+            except (KeyError, TypeError) as error:
+                cause = f"lacks {error}" if isinstance(error, KeyError) else f"has a wrong field: {error}"
+                raise GreycardError(f"the camera profile {cause}") from error
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a profile that `load` reads."""

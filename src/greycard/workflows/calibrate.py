@@ -40,10 +40,12 @@ def calibrate(
         regions: Where a grey card lies in every photo whose light is not given.
         pattern: The Bayer pattern, if the arrays are mosaics.
     """
-    return profile_of(images, lights, Options.of({"space": space, "regions": regions, "pattern": pattern}))[0]
+    return fit_profile(images, lights, Options.of({"space": space, "regions": regions, "pattern": pattern}))[0]
 
 
-def profile_of(images: Iterable[Image], lights: Iterable[Light] | None, options: Options) -> tuple[Camera, Calibration]:
+def fit_profile(
+    images: Iterable[Image], lights: Iterable[Light] | None, options: Options
+) -> tuple[Camera, Calibration]:
     """Return what `calibrate` does, and the fit behind it."""
     first, thumbnails, whites = None, [], []
     for image, light in zip(images, repeat(None) if lights is None else lights, strict=lights is not None):

@@ -52,14 +52,14 @@ class AdobeProfile:
     """Adobe's matrices for one camera."""
 
     camera_name: str
-    calibration: dng.Calibration
+    calibration: dng.ColourMatrices
 
     @classmethod
     def read(cls, path: Path) -> "AdobeProfile":
         """Read a .dcp file, or a DNG that Adobe's converter made."""
         with first_directory(path) as tags:
             tags.entries.pop(dng.ANALOG_BALANCE, None)  # It describes one file, not the camera.
-            calibration = dng.Calibration.read(tags)
+            calibration = dng.ColourMatrices.read(tags)
             if calibration is None:
                 raise GreycardError("holds no colour matrix: it must be a .dcp profile or a DNG")
             return cls(tags.text(_UNIQUE_CAMERA_MODEL), calibration)

@@ -50,7 +50,7 @@ class Item:
         )
 
 
-class Group(NamedTuple):
+class EntityGroup(NamedTuple):
     """Items that belong together, such as alternatives or a stereo pair."""
 
     kind: bytes
@@ -66,7 +66,7 @@ class Container:
     brands: bytes
     primary: int
     items: dict[int, Item]
-    groups: list[Group] = field(default_factory=list)
+    groups: list[EntityGroup] = field(default_factory=list)
     in_meta: list[Box] = field(default_factory=lambda: [Box(b"hdlr", bytes(8) + b"pict" + bytes(13))])
     beside_meta: list[Box] = field(default_factory=list)
     has_tracks: bool = False
@@ -126,7 +126,7 @@ def parse(data: bytes) -> Container:
     for kind, content in _boxes(dict(listed).get(b"grpl", b"")):
         numbers = _Numbers(content[4:])
         number, members = numbers.take(4), [numbers.take(4) for _ in range(numbers.take(4))]
-        groups.append(Group(kind, number, members, (content[:4], numbers.read())))
+        groups.append(EntityGroup(kind, number, members, (content[:4], numbers.read())))
     primary = int.from_bytes(tables[b"pitm"][4:])
     if primary not in items:
         raise GreycardError("is damaged: its HEIF container has no main image")

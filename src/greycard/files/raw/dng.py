@@ -104,14 +104,14 @@ def linear_limit(tags: Directory) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class ColourMatrices:
     """(3, 3) maps from XYZ to the camera, each for a light of the given mired, in rising order."""
 
     mireds: np.ndarray
     matrices: np.ndarray
 
     @classmethod
-    def read(cls, tags: Directory) -> "Calibration | None":
+    def read(cls, tags: Directory) -> "ColourMatrices | None":
         balance = tags.numbers(ANALOG_BALANCE)
         balance = balance if len(balance) == 3 and (balance > 0).all() else np.ones(3)
         found = {}
@@ -149,7 +149,7 @@ def four_colour_matrix(tags: Directory) -> np.ndarray | None:
     return next((matrix.reshape(4, 3) for matrix in reversed(matrices) if len(matrix) == 12), None)
 
 
-def as_shot(tags: Directory, calibration: Calibration | None) -> np.ndarray | None:
+def as_shot(tags: Directory, calibration: ColourMatrices | None) -> np.ndarray | None:
     """Return the camera's response to the light that it chose, in any scale."""
     neutral, xy = tags.numbers(NEUTRAL), tags.numbers(WHITE_XY)
     if len(neutral) in (3, 4):

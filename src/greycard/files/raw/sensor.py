@@ -97,12 +97,12 @@ class Sensor:
         self.metadata = read_metadata(data, raw.other)
         self.notes: list[Note] = []
         if self.monochrome:
-            self.notes.append(
-                Note(Topic.NOTHING_SHOWN, "the sensor is monochrome, so the image is grey and has no colour to balance")
+            self._note(
+                "the sensor is monochrome, so the image is grey and has no colour to balance", Topic.NOTHING_SHOWN
             )
         self._name = exif.camera_name(self.metadata.tags)
         self._given = None if space is None else self._if_fitting(space)
-        self.calibration = dng.Calibration.read(self._tags) if raw.num_colors == 3 else None
+        self.calibration = dng.ColourMatrices.read(self._tags) if raw.num_colors == 3 else None
         self.space = self._camera()
         prebalanced = raw.num_colors == 3 and is_prebalanced(data, self.demosaiced)
         self.applied = self._applied() if prebalanced else np.ones(3)
@@ -120,15 +120,14 @@ class Sensor:
         self._mosaic = None
         self._raw.close()
 
+    def _note(self, words: str, topic: Topic = Topic.READING) -> None:
+        self.notes.append(Note(topic, words))
+
     def _if_fitting(self, space: Space) -> Space | None:
         if space.rendered:
-            self.notes.append(
-                Note(Topic.READING, f"a raw file holds sensor data, so the space {space.name} was not used")
-            )
+            self._note(f"a raw file holds sensor data, so the space {space.name} was not used")
         elif space.calibrated and self._name is not None and space.name not in (self._name, UNKNOWN_SENSOR.name):
-            self.notes.append(
-                Note(Topic.READING, f"the profile is for another camera, {space.name}, so it was not used")
-            )
+            self._note(f"the profile is for another camera, {space.name}, so it was not used")
         else:
             return space
         return None
@@ -139,11 +138,8 @@ class Sensor:
             return replace(given.as_plain(), black_level=0.0, white_level=None)  # The data have been levelled.
         name = self._name or UNKNOWN_SENSOR.name
         if raw.num_colors == 4:
-            self.notes.append(
-                Note(
-                    Topic.FOUR_COLOURS,
-                    "the sensor has four colours; the light is given for an ordinary camera of three",
-                )
+            self._note(
+                "the sensor has four colours; the light is given for an ordinary camera of three", Topic.FOUR_COLOURS
             )
             return Camera(REFERENCE_FROM_XYZ, name=name)
         own = self.calibration.under(D65_XYZ) if self.calibration else None
@@ -153,9 +149,7 @@ class Sensor:
             except GreycardError:
                 self.calibration = None
         if not self.monochrome:
-            self.notes.append(
-                Note(Topic.READING, "the file has no usable colour matrix, so a typical sensor is assumed")
-            )
+            self._note("the file has no usable colour matrix, so a typical sensor is assumed")
         return Camera(name=name)
 
     def _applied(self) -> np.ndarray:
@@ -163,7 +157,7 @@ class Sensor:
         if not 0 < gains.min() < gains.max() < _WIDEST_RATIO * gains.min():
             gains = 1 / np.linalg.solve(self.space.xyz_from_rgb, D65_XYZ)
             words += ", by gains that it does not record; temperatures are given as if those were for daylight"
-        self.notes.append(Note(Topic.PREBALANCED, words))
+        self._note(words, Topic.PREBALANCED)
         return gains / gains.min()
 
     def _as_shot(self) -> np.ndarray | None:
@@ -176,7 +170,7 @@ class Sensor:
         if white is not None and len(white) == 4:
             white = np.linalg.pinv(self._four_from_three) @ white if raw.num_colors == 4 else white[:3]
         if white is None or not (np.isfinite(white).all() and 0 < white.max() < _WIDEST_RATIO * white.min()):
-            self.notes.append(Note(Topic.READING, "the camera's own white balance is missing or not believable"))
+            self._note("the camera's own white balance is missing or not believable")
             return None
         return white / white[1]
 
