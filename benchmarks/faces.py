@@ -15,6 +15,7 @@ from greycard.inference.evidence.faces import find_faces
 from greycard.spectral.objects import builtin_prior
 from training.everyday import Everyday, load_everyday
 from training.faces.labels import load_faces
+from training.faces.threshold import matching
 from training.skin import densities, real_skin, residuals
 
 CLEAR_SCORE = 0.85
@@ -32,9 +33,8 @@ def tally(pixels: np.ndarray, labels: np.ndarray) -> list[int]:
     Args:
         labels: (faces, 5) box, in fractions of the picture, and score.
     """
-    boxes = np.reshape([box for box, _ in find_faces(Photo(pixels, SRGB))], (-1, 1, 4)) / (pixels.shape[1::-1] * 2)
-    offsets = boxes[..., :2] + boxes[..., 2:] / 2 - labels[:, :2] - labels[:, 2:4] / 2
-    matches = (np.abs(offsets) < np.maximum(0.6 * labels[:, 2:4], 0.03)).all(axis=-1) & (labels[:, 4] > 0)
+    boxes = np.reshape([box for box, _ in find_faces(Photo(pixels, SRGB))], (-1, 4)) / (pixels.shape[1::-1] * 2)
+    matches = matching(boxes[:, :2] + boxes[:, 2:] / 2, labels)
     clear = (labels[:, 4] >= CLEAR_SCORE) & (labels[:, 3] >= 0.1)
     return [clear.sum(), matches[:, clear].any(axis=0).sum(), (~matches.any(axis=1)).sum()]
 

@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -18,25 +18,17 @@ from benchmarks.portraits import (
     with_cast,
 )
 from greycard.colorimetry.angles import angle_deg
-from greycard.colorimetry.chroma import uv_from_rgb, uv_from_white, white_from_uv
+from greycard.colorimetry.chroma import white_from_uv
 from greycard.colorimetry.spaces import REFERENCE_FROM_XYZ, SRGB
 from greycard.spectral import builtin
 from greycard.spectral.objects import WAVELENGTHS_NM
 from greycard.spectral.spectra import Spectra
 from greycard.workflows.named_lights import resolve_lights
-from training.objects import TONES, as_reference, read_curves, read_skin
+from training.objects import TONES, read_skin
+from training.tones import PATCH, Labelled, labelled, measured_cameras, with_skin
 
-Scene = tuple[str, np.ndarray, greycard.Camera, np.ndarray]
-
+HELD_OUT = "gehler_shi_fold1"
 LIGHT_SETS = (("A", "FL2", "D55", "10000K"), ("A", "FL11", "D50", "D65"))
-PATCH = (28, 20, 8, 8)
-
-
-def scenes(data: Path, name: str = "gehler_shi_fold1", every: int = 1) -> Iterator[Scene]:
-    with np.load(data / "photos" / f"{name}.npz") as photos:
-        columns = (photos[key][::every] for key in ("name", "images", "camera_from_xyz", "illuminant"))
-        for label, image, matrix, light in zip(*columns, strict=True):
-            yield str(label), image, greycard.Camera(matrix), light
 
 
 def real_skin(data: Path) -> None:
@@ -50,7 +42,7 @@ def real_skin(data: Path) -> None:
             angle_deg(greycard.estimate(image, space=camera, faces=False, regions=r).white, light)
             for r in (None, {"skin": boxes[name]})
         ]
-        for name, image, camera, light in scenes(data)
+        for name, image, camera, light in labelled(data, HELD_OUT)
         if name in boxes
     ]
     without, given = np.mean(errors, axis=0)
@@ -60,34 +52,11 @@ def real_skin(data: Path) -> None:
     )
 
 
-def _cameras(data: Path) -> np.ndarray:
-    """Return the (52, 3, bands) measured cameras, each through its matrix to the reference space."""
-    folder = data / "spectra"
-    reference, surfaces = (
-        read_curves(folder / n) for n in ("sensors/rta_Canon_EOS_5DS.csv", "surfaces/tm30_ces_99.csv")
-    )
-    paths = sorted(folder.glob("sensors/rta_*.csv"))
-    return np.array([as_reference(read_curves(path), reference, surfaces.values) for path in paths])
-
-
-def fairness(data: Path, photos: Iterator[Scene]) -> None:
+def fairness(data: Path, photos: list[Labelled]) -> None:
     """Put held-out skin in real scenes, as a random camera sees it under a measured light of the scene's colour."""
-    rng, cameras = np.random.default_rng(0), _cameras(data)
-    skin, tones = read_skin(data / "spectra", held_out=True)
-    files = ("houser_401.csv", "stanford_daylight_1076.csv")
-    lamps = np.concatenate([read_curves(data / "spectra" / "illuminants" / name).curves for name in files])
     results = defaultdict(list)
-    x, y, width, height = PATCH
-    for _, image, camera, light in photos:
-        sensor, truth = rng.choice(cameras), uv_from_white(light, camera)
-        lamp_uv = uv_from_rgb(np.maximum(lamps @ sensor.T, 1e-9))
-        lamp = lamps[rng.choice(np.argsort(np.linalg.norm(lamp_uv - truth, axis=1))[:10])]
-        for tone in TONES * 2:
-            reflected = (rng.choice(skin.curves[tones == tone]) * lamp) @ sensor.T / (sensor @ lamp)
-            colour = white_from_uv(truth + uv_from_rgb(reflected), camera) * reflected[1]
-            level = min(np.percentile(image[..., 1], 97), 55000 / colour.max())
-            placed = image.copy()
-            placed[y : y + height, x : x + width] = level * colour * rng.uniform(0.7, 1, (height, width, 1))
+    for (_, _, camera, light), copies in with_skin(data, photos, 2, np.random.default_rng(0), held_out=True):
+        for tone, placed in zip(cycle(TONES), copies):
             whites = [
                 greycard.estimate(placed, space=camera, faces=False, regions=r).white for r in (None, {"skin": PATCH})
             ]
@@ -102,9 +71,9 @@ def fairness(data: Path, photos: Iterator[Scene]) -> None:
     print(f"The worst class has {max(errors) / min(errors):.2f} times the error of the best.\n")
 
 
-def classes(data: Path, trials: int = 200) -> None:
+def choosing_lights(data: Path, trials: int = 200) -> None:
     """Classify the CAVE face, and CAVE scenes with held-out skin of every tone, as random cameras see them."""
-    rng, cameras = np.random.default_rng(0), _cameras(data)
+    rng, cameras = np.random.default_rng(0), measured_cameras(data)
     skin, tones = read_skin(data / "spectra", held_out=True)
     with np.load(data / "photos" / "cave_spectral.npz") as cave:
         face, others = cave["face"][::2, ::2] / 65535, cave["scenes"] / 65535
@@ -127,9 +96,9 @@ def classes(data: Path, trials: int = 200) -> None:
                 colour = rendering @ rng.choice(skin.curves[tones == TONES[trial // 4 % len(TONES)]])
                 image[y : y + height, x : x + width] = colour * rng.uniform(0.5, 0.8, (height, width, 1))
                 regions = {"skin": PATCH}
-            with_skin = [{"rule": rule, "regions": regions} for rule in ("posterior", "object", "paper")]
+            given = [{"rule": rule, "regions": regions} for rule in ("posterior", "object", "paper")]
             without = [{"rule": rule, "faces": False} for rule in ("posterior", "all")]
-            picks = [greycard.classify(image, lights, space=camera, **options).best for options in with_skin + without]
+            picks = [greycard.classify(image, lights, space=camera, **options).best for options in given + without]
             hits.append([pick == names[trial % 4] for pick in picks])
         rows.append([f"{subject}, {len(hits)} trials", ", ".join(names), *(f"{h:.1%}" for h in np.mean(hits, axis=0))])
     print_table(["Classified", "Lights", "Default", "`object`", "`paper`", "Default, no skin", "`all`"], rows)
@@ -166,9 +135,9 @@ def portraits(data: Path) -> None:
 def main() -> None:
     data = data_folder(__doc__)
     real_skin(data)
-    fairness(data, scenes(data))
+    fairness(data, labelled(data, HELD_OUT))
     portraits(data)
-    classes(data)
+    choosing_lights(data)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import argparse
 import csv
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +14,6 @@ from greycard.spectral.objects import ARRAYS, WAVELENGTHS_NM, ObjectPrior
 from greycard.spectral.spectra import Spectra
 
 TONES = ("very_light", "light", "intermediate", "tan", "brown", "dark")
-# Very light skin is the least saturated and brown the most. The classes between them prop each other up, so equal
-# weights would favour those. These level the classes' errors on training skin placed in training scenes.
-TONE_WEIGHTS = np.array([2.5, 1.0, 1.0, 1.0, 5.0, 1.5])
 # One person gave several neighbouring readings, so whole runs of readings are held out.
 RUN_LENGTH, HELD_OUT_EVERY = 100, 4
 
@@ -89,13 +85,13 @@ def tone_curve_gain(skin: Spectra, rng: np.random.Generator) -> np.ndarray:
 
 
 def fit_objects(folder: Path, seed: int = 0) -> None:
-    """Write objects.npz from the measured spectra in `folder`."""
+    """Write objects.npz from the measured spectra in `folder`. training.tones then weighs the tones of skin."""
     skin, tones = read_skin(folder, held_out=False)
     by_tone = np.concatenate([np.flatnonzero(tones == tone) for tone in TONES])
     plants = [read_curves(folder / "foliage" / name) for name in ("usgs_plants.csv", "vrhel_leaves.csv")]
     things, made = (read_curves(folder / "surfaces" / name) for name in ("vrhel_170.csv", "usgs_manmade.csv"))
     priors = [
-        replace(ObjectPrior.fit(skin[by_tone], "skin", list(tones[by_tone])), shares=TONE_WEIGHTS / TONE_WEIGHTS.sum()),
+        ObjectPrior.fit(skin[by_tone], "skin", list(tones[by_tone])),
         ObjectPrior.fit(_named(plants, _NOT_FOLIAGE, wanted=False), "foliage"),
         ObjectPrior.fit(_named([plants[0], things], _FIELD), "fields"),
         ObjectPrior.fit(_named([made, things], _CITY), "city"),

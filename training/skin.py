@@ -1,6 +1,6 @@
 """Fit how real rendered photos show skin: python -m training.skin DATA
 
-Run it after training.objects and training.faces, whose results it uses.
+Run it after training.tones and training.faces.threshold, whose results it uses.
 """
 
 import argparse

@@ -15,8 +15,7 @@ STRIDE, TYPICAL_HEIGHT = 8, 32  # The network's cell, and the height to which it
 _SEARCH_ROWS = 160  # A face a tenth as high as the picture is then two cells high.
 _WIDEST = 3
 _CLOSE_SIDE, CLOSE_HEIGHT = 64, 30
-# Log-odds. The least for a face was chosen on held-out photos, for one false face in about twenty.
-_LEAST_CANDIDATE, _LEAST_FACE, _SURE = -2.0, 0.1, 1.5
+_LEAST_CANDIDATE, _SURE = -2.0, 1.5  # Log-odds. What lies between them gets a closer look.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +57,14 @@ def distinct(faces: list[Face]) -> list[Face]:
 
 
 def network_faces(photo: Photo) -> tuple[list[Face], SkinMap]:
-    """Search a small view of the whole photo, then look closely at whatever may be a face."""
+    """Search a small view of the whole photo, then look closely at whatever may be a face. Faint ones are kept."""
     height, width = photo.pixels.shape[:2]
     size = preview_size(photo, _SEARCH_ROWS**2 * np.clip(width / height, 1, _WIDEST))
     ((candidates, skin),) = _look(photo, np.zeros((1, 2)), (width, height) / size[None], size)
     faces = [face for face in candidates if face.score > _SURE]
     if unsure := [face for face in candidates if face.score <= _SURE]:
         faces += _looked_at_closely(photo, unsure)
-    return distinct([face for face in faces if face.score > _LEAST_FACE]), skin
+    return distinct(faces), skin
 
 
 def _looked_at_closely(photo: Photo, candidates: list[Face]) -> Iterator[Face]:

@@ -4,6 +4,7 @@ from os import PathLike
 
 import numpy as np
 
+from greycard import data
 from greycard.colorimetry.photo import Photo
 from greycard.inference.belief import Box
 from greycard.inference.evidence.areas import CELL_CENTRES, Area, areas_of, box_in, colour_of
@@ -31,7 +32,8 @@ def find_skin(photo: Photo, model: str | PathLike[str] | None = None) -> tuple[l
     elif size.min() < _LEAST_SIDE:
         faces = []
     else:
-        faces, skin = network_faces(photo)
+        found, skin = network_faces(photo)
+        faces = [face for face in found if face.score > data.load("faces")["least_score"]]
         if not faces:
             return [], _bare_skin(skin)
     boxes = (np.ravel([face.centre - face.size / 2, face.size] / size * photo.size[::-1]) for face in faces)
