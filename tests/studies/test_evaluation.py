@@ -50,7 +50,7 @@ def test_a_folder_with_ground_truth(table, folder, run):
         ("file,r,g,b\nc.png,1,1,1\n", "line 2: no photos are named 'c.png'"),
         ("file,r,g,b\na.png,1,0,1\n", "three positive numbers"),
         ("file,r,g,b\na.png,1,1,1\na,1,1,2\n", "has a light already"),
-        ("file,x,y\na.png,0.3,0.3\n", "columns named r, g and b"),
+        ("file,x,y\na.png,0.3,0.3\n", "for the 3 channels R, G, B"),
     ],
 )
 def test_bad_ground_truth_is_named(table, cause, folder, run):
