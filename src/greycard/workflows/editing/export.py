@@ -50,8 +50,8 @@ class Export:
         self.advice = editor_named(editor).advice
 
         def outcomes(keywords: Any) -> Iterator[Outcome]:
-            keywords |= {"dng_copies": dng_copies, "overwrite": True if replace else "outdated"}
-            for result in write_sidecars(_photo_paths(session), editor, **keywords):
+            keywords |= {"editor": editor, "dng_copies": dng_copies, "overwrite": True if replace else "outdated"}
+            for result in write_sidecars(_photo_paths(session), **keywords):
                 state = "failed" if result.error else "left" if result.kept or result.skipped else "written"
                 yield str(result.path), state, result.error or result.kept or result.skipped
 
