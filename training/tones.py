@@ -7,11 +7,14 @@ shares would favour those. Run this after training.scene and training.objects, a
 import argparse
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
+from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from greycard.colorimetry.angles import angle_deg
@@ -23,13 +26,13 @@ from greycard.inference.evidence.areas import areas_of, colour_of
 from greycard.inference.evidence.objects import ObjectEvidence
 from greycard.inference.evidence.scene import Scene
 from greycard.inference.thumbnail import SIDE
-from greycard.spectral.objects import builtin_prior
+from greycard.spectral.objects import ObjectPrior, builtin_prior
 from training.objects import TONES, as_reference, read_curves, read_skin
 
 PATCH = (28, 20, 8, 8)
 
 _SETS, _SCENES_A_SET, _SKINS_A_TONE = ("intel_tau_canon", "intel_tau_nikon", "cube_plus", "nus8"), 100, 6
-_LIGHTS_A_SCENE, _MEDIAN_STEPS = 128, 3
+_LIGHTS_A_SCENE, _TEMPERING, _MEDIAN_STEPS = 128, 0.3, 6
 _RIDGE = 0.01  # A share e times the others' must level the errors by 1%, so that no tone drops out of the prior.
 
 
@@ -47,20 +50,20 @@ class Trials(NamedTuple):
 
     Attributes:
         scene: The photo.
-        lights: (lights, 2) equally likely draws from the posterior that the scene alone gives.
-        likelihoods: (skins, lights, tones) of each skin's colour, if the prior held that tone alone.
+        lights: (lights, 2) draws from the posterior that the scene alone gives.
+        weights: (skins, lights, tones) each draw's weight given each skin, if the prior held that tone alone.
     """
 
     scene: Labelled
     lights: np.ndarray
-    likelihoods: np.ndarray
+    weights: np.ndarray
 
     def errors_deg(self, shares: np.ndarray) -> np.ndarray:
         """Return the (tones,) mean error of the posterior's median, with these shares in the prior."""
-        pulls = weights = self.likelihoods @ shares
+        pulls = weights = self.weights @ shares
         for _ in range(1 + _MEDIAN_STEPS):
             medians = pulls @ self.lights / pulls.sum(axis=1, keepdims=True)
-            pulls = weights / np.sqrt(((self.lights - medians[:, None]) ** 2).sum(axis=2) + 1e-4)
+            pulls = weights / np.sqrt(cdist(medians, self.lights, "sqeuclidean") + 1e-4)
         errors = angle_deg(white_from_uv(medians, self.scene.camera), self.scene.light)
         return errors.reshape(-1, len(TONES)).mean(axis=0)
 
@@ -107,25 +110,32 @@ def with_skin(
         yield scene, copies
 
 
-def _trials(data: Path, rng: np.random.Generator) -> Iterator[Trials]:
-    sets = (labelled(data, name) for name in _SETS)
-    scenes = (each[index] for each in sets for index in rng.choice(len(each), _SCENES_A_SET, replace=False))
-    alone = [replace(builtin_prior("skin"), shares=shares) for shares in np.eye(len(TONES))]
+def trials_of(scene: Labelled, copies: list[np.ndarray]) -> Trials | None:
+    """Return the trials of a scene's copies, or None if it is so dark that some skin is black."""
     (area,) = areas_of(PATCH, (SIDE, SIDE), "skin")
-    for scene, copies in with_skin(data, scenes, _SKINS_A_TONE, rng, held_out=False):
-        colours = [colour_of(Photo(copy, scene.camera), area, 0) for copy in copies]
-        if None in colours:  # A scene so dark that its skin is black.
-            continue
-        nodes, probabilities = Scene(Photo(scene.image, scene.camera)).without(area.cells).support
-        lights = nodes[np.searchsorted(probabilities.cumsum(), (np.arange(_LIGHTS_A_SCENE) + 0.5) / _LIGHTS_A_SCENE)]
-        seen = np.array([colour.uv for colour in colours if colour])
-        likelihoods = [np.add(*ObjectEvidence(prior, seen, scene.camera).densities(lights)) for prior in alone]
-        yield Trials(scene, lights, np.transpose(likelihoods))
+    seen = np.array([colour.uv for copy in copies if (colour := colour_of(Photo(copy, scene.camera), area, 0))])
+    if len(seen) < len(copies):
+        return None
+    nodes, probabilities = Scene(Photo(scene.image, scene.camera)).without(area.cells).support
+    # Skin may pull the light into the scene's tail, so the draws are spread wider and weighted back.
+    spread = probabilities**_TEMPERING / (probabilities**_TEMPERING).sum()
+    drawn = np.searchsorted(spread.cumsum(), (np.arange(_LIGHTS_A_SCENE) + 0.5) / _LIGHTS_A_SCENE)
+    lights, weights = nodes[drawn], (probabilities / spread)[drawn, None]
+    likelihoods = [np.add(*ObjectEvidence(prior, seen, scene.camera).densities(lights)) for prior in _each_tone()]
+    return Trials(scene, lights, np.transpose(weights * likelihoods))
+
+
+@cache
+def _each_tone() -> list[ObjectPrior]:
+    return [replace(builtin_prior("skin"), shares=shares) for shares in np.eye(len(TONES))]
 
 
 def fit_tones(data: Path, seed: int = 0) -> None:
     """Put in objects.npz the shares that level the tones' errors, on training skin placed in training scenes."""
-    trials = list(_trials(data, np.random.default_rng(seed)))
+    rng, sets = np.random.default_rng(seed), (labelled(data, name) for name in _SETS)
+    scenes = (each[index] for each in sets for index in rng.choice(len(each), _SCENES_A_SET, replace=False))
+    placed = with_skin(data, scenes, _SKINS_A_TONE, rng, held_out=False)
+    trials = [each for each in starmap(trials_of, placed) if each]
 
     def errors_deg(log_shares: np.ndarray) -> np.ndarray:
         return np.mean([each.errors_deg(softmax(log_shares)) for each in trials], axis=0)
