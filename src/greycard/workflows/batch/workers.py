@@ -23,6 +23,7 @@ from greycard.workflows.batch.lifeline import abandon, ending, obey_parent
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "VIPS_CONCURRENCY")
 # Otherwise glibc hands each photo's scratch arrays back to the kernel, which costs small photos a fifth of their time.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
+_BACKGROUND_NICENESS = 5  # A third of the usual share. Much less would stall them on a busy machine.
 
 
 class WorkerCrashError(GreycardError):
@@ -73,7 +74,7 @@ class Workers(ThreadPoolExecutor):
         )
         if self._background and sys.platform != "win32":
             with suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, self._processes[thread].pid, 19)
+                os.setpriority(os.PRIO_PROCESS, self._processes[thread].pid, os.nice(0) + _BACKGROUND_NICENESS)
         return self._processes[thread]
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
