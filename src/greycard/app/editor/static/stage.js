@@ -3,7 +3,7 @@
 import { $, act, ask, changed, counted, element, inTurn, offered, onChange, say, store } from "./store.js";
 
 const GAP = 8;
-const HELD_SIDE = 896; // A moving slider is followed at no more than this size.
+const HELD_SIDE = 896, HELD_RAW_SIDE = 640; // A moving slider is followed at no more than this size.
 const stage = $("#stage");
 export const view = { single: false, peeking: false, aim: null, clicks: [] };
 let aspect = 3 / 2, side = 0, warmed;
@@ -84,7 +84,7 @@ function draw() {
   }
   arrange();
   stage.classList.toggle("armed", store.tool !== null);
-  const look = new URLSearchParams(held ? { side: Math.min(side, HELD_SIDE), ...held } : { side, look: group.look });
+  const look = new URLSearchParams(held ? { side: Math.min(side, group.raw ? HELD_RAW_SIDE : HELD_SIDE), ...held } : { side, look: group.look });
   after(view.peeking && !view.single ? `photos/${photo}/before?side=${side}` : `photos/${photo}/after?${look}`, photo);
   before(`photos/${photo}/before?side=${side}`, photo);
   $("#after figcaption").textContent = view.peeking ? "Before" : "After";
