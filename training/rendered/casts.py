@@ -52,7 +52,7 @@ def _in_camera(srgb: Tensor, rng: np.random.Generator) -> Tensor:
     """Gains on the sensor, beneath a tone curve x^c (1 + s) / (1 + s x^c). What was blown stays so."""
     count = len(srgb)
     contrast = _each(rng.uniform(1, 1.5, count))
-    shoulder = 5 ** (contrast - 1) * _each(rng.uniform(1, 3, count)) - 1
+    shoulder = 5 ** (contrast - 1) * _each(7 ** rng.random(count)) - 1
     toned = decoded(srgb)
     sensor = mixed(REFERENCE_FROM_SRGB, power(toned / (1 + shoulder - shoulder * toned), 1 / contrast))
     sensor = sensor * (1 + 30 * (sensor.amin(1, keepdim=True) - 0.9).relu())
@@ -88,7 +88,7 @@ def _underwater(srgb: Tensor, rng: np.random.Generator) -> Tensor:
 def with_casts(srgb: Tensor, maps: np.ndarray, rng: np.random.Generator) -> Tensor:
     """Return the photos, each with a cast of a random kind."""
     kinds = (lambda part, rng: _wrong_preset(part, maps, rng), _in_camera, _in_editor, _faded, _underwater)
-    chosen, result = rng.choice(len(kinds), len(srgb), p=(0.33, 0.32, 0.22, 0.08, 0.05)), srgb.clone()
+    chosen, result = rng.choice(len(kinds), len(srgb), p=(0.33, 0.38, 0.17, 0.07, 0.05)), srgb.clone()
     for index in np.unique(chosen):
         result[chosen == index] = kinds[index](srgb[chosen == index], rng)
     return result.clamp(0, 1)

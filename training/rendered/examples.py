@@ -40,12 +40,12 @@ class Source:
 
 
 SOURCES = {
-    "ordinary": Source(0.31, Verdict.RIGHT, 1.0),
-    "colourful": Source(0.23, Verdict.RIGHT, 1.0),
+    "ordinary": Source(0.24, Verdict.RIGHT, 1.0),
+    "colourful": Source(0.28, Verdict.RIGHT, 1.0),
     "face": Source(0.07, Verdict.RIGHT, 0.7),
-    "measured": Source(0.11, Verdict.RIGHT, 1.0),
+    "measured": Source(0.14, Verdict.RIGHT, 1.0),
     "chart": Source(0.025, Verdict.RIGHT, 1.0),
-    "cast": Source(0.09, Verdict.CAST, 0.4),
+    "cast": Source(0.08, Verdict.CAST, 0.25),
     "mood": Source(0.09, Verdict.MOOD, 0.0),
     "toned": Source(0.02, Verdict.MADE, 0.3),
     "graphic": Source(0.03, Verdict.MADE, 0.0),
@@ -156,7 +156,7 @@ def gather(
 
 def _view(srgb: np.ndarray, whole: bool, rng: np.random.Generator) -> np.ndarray:
     """Crop, flip and turn a picture. `whole` keeps most of it, as a verdict on the whole may not fit a part."""
-    extent = len(srgb) * (1 - rng.random() ** 1.5 * (0.3 if whole else 0.55) * rng.uniform(0.4, 1, 2))
+    extent = len(srgb) * (1 - rng.random() ** 1.5 * (0.3 if whole else 0.8) * rng.uniform(0.4, 1, 2))
     corner = rng.uniform(0, len(srgb) - extent)
     how = Image.Resampling(rng.choice([Image.BICUBIC, Image.BILINEAR, Image.NEAREST], p=(0.5, 0.3, 0.2)))
     view = np.asarray(Image.fromarray(srgb).resize((SIDE, SIDE), how, (*corner, *(corner + extent))))
@@ -179,7 +179,7 @@ def draw_batch(pictures: dict[str, list[Picture]], maps: np.ndarray, count: int,
     srgb = halved(fine)
     grey = srgb.mean(1, keepdim=True)
     dimmed = tensor(np.where(rng.random(count) < 0.06, rng.uniform(0.3, 1, count), 1))[:, None, None, None]
-    right = (power(torch.lerp(grey, srgb, jitter(0.15)), jitter(0.12)) * jitter(0.05) * dimmed).clamp(0, 1)
+    right = (power(torch.lerp(grey, srgb, 1.1 * jitter(0.22)), jitter(0.18)) * jitter(0.07) * dimmed).clamp(0, 1)
     shown, laid = right.clone(), (verdict == Verdict.RIGHT) & (rng.random(count) < _CAST_SHARE)
     shown[laid] = with_casts(right[laid], maps, rng)
     right, colour = (mixed(REFERENCE_FROM_SRGB, decoded(each)).relu() for each in (right, shown.clamp_min(0.002)))

@@ -26,6 +26,7 @@ _STARTS = (
     (Verdict.CAST, (0.18, 0.12), (0.5, 0.7)),  # Magenta and faded.
     (Verdict.CAST, (-0.5, 0.0), (1.0, 1.5)),  # Water.
     (Verdict.CAST, (0.0, 0.0), (1.7, 2.0)),
+    (Verdict.RIGHT, (0.1, -0.2), (1.1, 1.4)),  # One hue fills the frame, and passes for the light.
 )
 COUNT = len(_STARTS)
 
