@@ -1,6 +1,6 @@
 """Angular error, honesty of the radius, and calibration, each on photos that the weights have not seen.
 
-NUS-8 and Cube+ need weights trained without them, in runs/:
+NUS-8 and Cube+ need weights trained without them, in runs/, and are left out until those are there:
 
     python -m training.scene DATA/photos --hold-out nus8
     python -m training.scene DATA/photos --hold-out cube_plus
@@ -41,11 +41,15 @@ CALIBRATED = [
 ]
 
 
+def weights_without(name: str) -> Path:
+    trained_on = name in ("nus8.npz", "cube_plus.npz")
+    return (Path("runs", Path(name).stem) if trained_on else FOLDER) / "sensor.onnx"
+
+
 @contextmanager
 def unseen(name: str) -> Iterator[None]:
     """Swap in the network that was trained without a data set, if the shipped one was trained on it."""
-    trained_on = name in ("nus8.npz", "cube_plus.npz")
-    network = open_network((Path("runs", Path(name).stem) if trained_on else FOLDER) / "sensor.onnx")
+    network = open_network(weights_without(name))
     sensor._prior.cache_clear()
     with patch.object(sensor, "run_network", lambda _, **inputs: network.run(None, inputs)):
         yield
@@ -68,6 +72,8 @@ def doubt(scores: Scores) -> list[object]:
 def calibration(folder: Path) -> Iterator[list[object]]:
     """Calibrate on ten photos drawn at random, and test on the camera's others, five times over."""
     for name, camera, has_matrix in CALIBRATED:
+        if not weights_without(name).exists():
+            continue
         cameras = np.load(folder / name)["camera"]
         labelled = [pair for pair, each in zip(labelled_photos(folder / name), cameras, strict=True) if each == camera]
         labelled = labelled if has_matrix else in_space(labelled, greycard.Camera())
@@ -86,6 +92,8 @@ def main() -> None:
     folder = data_folder(__doc__) / "photos"
     ours, means = {}, {}
     for name, title in SETS.items():
+        if not weights_without(name).exists():
+            continue
         labelled = list(labelled_photos(folder / name))
         with unseen(name):
             scores = evaluate(labelled, METHODS, faces=False)

@@ -48,7 +48,7 @@ TONE_CURVES: tuple[Callable[[np.ndarray], np.ndarray], ...] = (
 )
 
 
-def render(raw: np.ndarray, camera_from_xyz: np.ndarray, neutral: np.ndarray, tone: Callable) -> np.ndarray:
+def develop(raw: np.ndarray, camera_from_xyz: np.ndarray, neutral: np.ndarray, tone: Callable) -> np.ndarray:
     """Develop as a camera does: gains, clip, matrix, tone curve. Shares no code with training."""
     exposure = 0.85 / np.quantile(raw[..., 1], 0.98)
     camera_from_srgb = camera_from_xyz @ _SRGB.matrix_RGB_to_XYZ
@@ -70,7 +70,7 @@ def synthetic_pairs(archive: Path, every: int = 1) -> list[tuple[np.ndarray, np.
         matrix, tone = photo.space.rgb_from_xyz, TONE_CURVES[index % len(TONE_CURVES)]
         neutrals = sorted((matrix @ xyz for xyz in presets), key=lambda n: -n @ light / np.linalg.norm(n))
         wrong = neutrals[rng.integers(1, len(neutrals))]
-        pairs.append((render(photo.pixels, matrix, light, tone), render(photo.pixels, matrix, wrong, tone)))
+        pairs.append((develop(photo.pixels, matrix, light, tone), develop(photo.pixels, matrix, wrong, tone)))
     return pairs
 
 

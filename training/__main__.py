@@ -7,7 +7,7 @@ from pathlib import Path
 
 from training.backbone import HUB_MODEL
 
-# In order, as later steps run the package with what earlier ones made. Each takes this part of the sample data.
+# In order, as later steps run the package with what earlier ones made. Each takes this part of the data, if any.
 STEPS = {
     "blank": ".",
     "scene": "photos",
@@ -19,6 +19,7 @@ STEPS = {
     "skin": ".",
     "rendered": ".",
     "combine": "photos",
+    "lights": None,
 }
 _FINE_TUNED = ("faces", "rendered")
 
@@ -30,9 +31,10 @@ def main() -> None:
     given = parser.parse_args()
     for name, part in STEPS.items():
         print(f"== training.{name}", flush=True)
+        folder = [] if part is None else [given.data / part]
         backbone = ["--backbone", given.backbone] if name in _FINE_TUNED else []
         # A process of its own, since the package reads each file once.
-        subprocess.run([sys.executable, "-m", f"training.{name}", given.data / part, *backbone], check=True)
+        subprocess.run([sys.executable, "-m", f"training.{name}", *folder, *backbone], check=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Light classes, Hel-Or and Wandell's clusters, and correction tables."""
 
 import json
+from typing import get_args
 
 import cv2
 import numpy as np
@@ -16,9 +17,9 @@ from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.spaces import REFERENCE_FROM_XYZ, SRGB, xy_from_xyz
 from greycard.files.cube import write_cube
 from greycard.inference import clusters
-from greycard.inference.combine.known_lights import RULES
 from greycard.spectral import builtin
 from greycard.spectral.objects import WAVELENGTHS_NM
+from greycard.workflows.classify import Rule
 from greycard.workflows.named_lights import resolve_lights
 
 CAMERA = greycard.Camera(REFERENCE_FROM_XYZ)
@@ -46,7 +47,7 @@ def test_distances_match_scipy_and_ignore_a_change_of_sensors(seed):
     assert_allclose(clusters.point_distance(second @ mixing, one)[0], to_point, rtol=1e-5)
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", get_args(Rule))
 @pytest.mark.parametrize("name", FOUR)
 def test_every_rule_names_the_light_at_any_exposure(rule, name):
     bright, dim = (greycard.classify(k * lit_by(name), FOUR, space=CAMERA, rule=rule, regions=SKIN) for k in (1, 0.2))
@@ -78,7 +79,7 @@ def test_a_photo_that_fits_none_says_so_and_keeps_its_own_balance():
     assert_allclose(greycard.classify(result.estimate, ["A", 2000]).light.white, result.estimate.white)
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", get_args(Rule))
 def test_a_black_frame_chooses_nothing(rule):
     result = greycard.classify(np.zeros((40, 40, 3), np.uint8), ["A", "D65"], rule=rule)
     assert result.probabilities == {"A": 0.5, "D65": 0.5} and not result.fits

@@ -23,8 +23,6 @@ from greycard.notes import Note, Topic
 from greycard.spectral import builtin
 from greycard.spectral.objects import WAVELENGTHS_NM, builtin_prior
 
-RULES = ("posterior", "paper", "all", "brightest", "object")
-
 # How far a light's colour in a photo may lie from where its spectrum puts it.
 _MEASURED_SD, _MATRIX_SD, _NO_MATRIX_SD = 0.025, 0.035, 0.15
 _SIGMA_POINTS = np.sqrt(2) * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
