@@ -196,7 +196,7 @@ def with_shared_options(*omitted: str) -> Callable[[Callable[..., None]], Callab
         @wraps(command)
         def with_options(**values: Any) -> None:
             shared = Shared(**{parameter.name: values.pop(parameter.name) for parameter in added})
-            if len(paths := values.get("paths") or ()) == 1 and os.path.isfile(paths[0]):  # It is read in this process.
+            if len(paths := values.get("paths") or []) == 1 and os.path.isfile(paths[0]):  # It is read in this process.
                 from greycard.inference.networks import open_early
 
                 open_early("rendered", *["faces"] * shared.faces)

@@ -103,9 +103,10 @@ def _checked_blacks(black_level: ArrayLike, white_level: float | None) -> tuple[
     blacks = np.asarray(black_level)
     if blacks.dtype.kind not in "uif" or blacks.shape not in ((), (1,), (3,), (4,)):
         raise GreycardError(f"black_level must be one number, or those of red, green, blue and green: {black_level!r}")
-    if np.ndim(white_level) or not 0 <= blacks.min() <= blacks.max() < (np.inf if white_level is None else white_level):
+    top = np.inf if white_level is None else white_level
+    if np.ndim(top) or not 0 <= blacks.min() <= blacks.max() < top:
         raise GreycardError(
-            f"levels must rise from 0 or more to one white level: black is {black_level} and white {white_level}"
+            f"levels must rise from 0 or more to one white level: black is {blacks.tolist()} and white {white_level}"
         )
     return tuple(np.resize(blacks, 4)[[0, 1, 2, 3 if blacks.size == 4 else 1]].astype(float).tolist())
 

@@ -33,7 +33,7 @@ def grey_edge(linear: np.ndarray) -> np.ndarray:
     down, across = padded[2:] - padded[:-2], padded[:, 2:] - padded[:, :-2]
     gradient = np.hypot(down[:, :-2] + 2 * down[:, 1:-1] + down[:, 2:], across[:-2] + 2 * across[1:-1] + across[2:])
     away_from_holes = sliding_window_view(padded.any(axis=-1), (3, 3)).all(axis=(2, 3))
-    return _minkowski_mean(gradient * away_from_holes[..., None])
+    return _minkowski_mean(gradient * np.expand_dims(away_from_holes, -1))
 
 
 CLASSIC_METHODS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

@@ -91,7 +91,8 @@ def _time_in(path: str, options: Options) -> str | None:
 
 def space_names(options: Options) -> dict[str, str | None]:
     """Return the names of what the user says the files hold, on which the gains for a light depend."""
-    return {"space": options.space and options.space.name, "camera": options.camera and options.camera.name}
+    given = {"space": options.space, "camera": options.camera}
+    return {option: None if space is None else space.name for option, space in given.items()}
 
 
 def check_spaces(decisions: Decisions, options: Options) -> None:

@@ -130,7 +130,8 @@ def read(path: Path, request: Request) -> StoredImage:
         request.check_size(height, width)
         chunks = list(_chunks(file, skipped=(b"IDAT", b"fdAT")))  # The decoder tests their checksums.
         found, metadata = dict(chunks), _metadata(chunks)
-        controls, frames = None, []
+        controls: list[bytes | None] | None = None
+        frames: list[bytes] = []
         if b"acTL" in found and not request.long_side:
             request.check_size(math.ceil(sum(map(math.prod, frame_sizes(chunks))) / max(width, 1)), width)
             controls, frames = further_frames(list(_chunks(file)))

@@ -88,7 +88,8 @@ def _read(
     A cell's shape terms are its way to the face's centre, the logs of the face's width and height, and the way on to
     each eye. Ways are in heights of the face.
     """
-    skin, faces = SkinMap(log_odds, corner, zoom * size), []
+    skin = SkinMap(log_odds, corner, zoom * size)
+    faces: list[Face] = []
     rows, columns = np.nonzero(scores > _LEAST_CANDIDATE)
     if not len(rows):
         return faces, skin

@@ -139,7 +139,9 @@ def _balanced(
                 given = task.path, batch.settings(task, quality), source.guards
                 output = plan(targets[task.path], *given)
                 own = plan(as_is[task.path], *given) if task.path in as_is and output.found is None else None
-                tasks[index] = replace(task, output=output, as_is=own, skipped=output.done or (own and own.done))
+                tasks[index] = replace(
+                    task, output=output, as_is=own, skipped=output.done or (own.done if own else None)
+                )
             except FileError as error:
                 tasks[index] = failed(task, error)
     for task, written in batch.each(partial(balanced_copy, quality=quality, threads=batch.threads(tasks)), tasks):

@@ -24,7 +24,7 @@ _DIGITS = 6  # Finer than a 16-bit level.
 
 def stored_uv(uv: ArrayLike) -> Uv:
     """Round log chroma as it is saved, so that what is shown is what a file gives."""
-    u, v = (np.round(uv, _DIGITS) + 0.0).tolist()
+    u, v = (np.asarray(uv).round(_DIGITS) + 0.0).tolist()
     return u, v
 
 
