@@ -97,6 +97,31 @@ def plain(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return _bytes(shading[..., None] * np.array(_ink(rng)) / 255 + rng.uniform(0, 0.5) * grain)
 
 
+def on_backdrop(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A studio shot: the middle of `photo` as a head or a product, before a grey or coloured ground."""
+
+    def paint() -> np.ndarray:
+        return np.full(3, rng.uniform(0.5, 0.97)) if rng.random() < 0.65 else rng.random(3) * rng.uniform(0.6, 1)
+
+    def oval(row: float, height: float, width: float) -> np.ndarray:
+        return ((1 - np.hypot((_ROWS - row) / height, _COLUMNS / width)) * 25).clip(0, 1)[..., None]
+
+    height, width = rng.uniform(0.35, 0.8) * np.array([1, rng.uniform(0.6, 1)])
+    shading = 1 - rng.uniform(0, 0.08) * (_ROWS**2 + _COLUMNS**2) + rng.normal(0, 0.03) * _ROWS
+    texture = _resized(photo).mean(axis=2, keepdims=True)[::-1]
+    rows, columns = (((axis / 2.3 + 0.5) * len(photo)).astype(int) for axis in (_ROWS / height, _COLUMNS / width))
+    middle = photo[rows.clip(0, len(photo) - 1), columns.clip(0, len(photo) - 1)] / 255
+    hair = rng.uniform(0.08, 0.6) ** np.array([1, 1.25, 1.5]) * (0.6 + texture)
+    picture = shading[..., None] * paint()
+    for cover, layer in (
+        (oval(height + 0.5, 0.6, rng.uniform(1.2, 2.2) * width), paint() * (0.93 + 0.12 * texture)),
+        (oval(-0.2 * height, height, rng.uniform(0.9, 1.25) * width), hair),
+        (oval(0, height, width), middle),
+    ):
+        picture = picture + cover * (layer - picture)
+    return _bytes(picture + rng.normal(0, 0.004, picture.shape))
+
+
 def chart(reflectances_srgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A photo of papers of (count, 3) linear colours, in rows or in a heap, under an uneven white light."""
     papers = rng.choice(reflectances_srgb, 256)

@@ -40,10 +40,11 @@ class Source:
 
 
 SOURCES = {
-    "ordinary": Source(0.24, Verdict.RIGHT, 1.0),
-    "colourful": Source(0.28, Verdict.RIGHT, 1.0),
+    "ordinary": Source(0.21, Verdict.RIGHT, 1.0),
+    "colourful": Source(0.26, Verdict.RIGHT, 1.0),
     "face": Source(0.07, Verdict.RIGHT, 0.7),
     "measured": Source(0.14, Verdict.RIGHT, 1.0),
+    "studio": Source(0.06, Verdict.RIGHT, 1.0),
     "chart": Source(0.025, Verdict.RIGHT, 1.0),
     "cast": Source(0.08, Verdict.CAST, 0.25),
     "mood": Source(0.09, Verdict.MOOD, 0.0),
@@ -145,6 +146,8 @@ def gather(
     names = [name for found in sources.values() for name in found]
     count, papers = max(len(names) // 16, 1), _papers_srgb()
     pictures["chart"] = [(drawn.chart(papers, rng), "") for _ in range(count)]
+    sitters = [*rng.choice(sources["face"], count), *rng.choice(names, count // 2)]
+    pictures["studio"] = [(drawn.on_backdrop(everyday.photos[name], rng), "") for name in sitters]
     for draw in (drawn.toned, drawn.graphic, drawn.specimen, drawn.plain):
         chosen = rng.choice(names, count * (2 if draw is drawn.graphic else 1))
         pictures[draw.__name__] = [(draw(everyday.photos[name], rng), "") for name in chosen]

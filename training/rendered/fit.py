@@ -12,7 +12,7 @@ from training.rendered.examples import UNKNOWN, Batch, Picture, draw_batch
 from training.rendered.explanations import COUNT, Explanations, log_gaussian
 from training.rendered.network import Reading, RenderedNetwork
 
-STEPS = 37000
+STEPS = 40000
 _BATCH = 32
 _RATE, _BACKBONE_RATE = 3e-3, 6e-4
 _ERROR_WEIGHT, _VERDICT_WEIGHT, _SUBJECT_WEIGHT = 12.0, 1.5, 0.25

@@ -58,7 +58,9 @@ class RenderedNetwork(nn.Module):
         self.judge = nn.Sequential(nn.Dropout(0.3), nn.Linear(_POOLED + 128, explanations))
         for last in (self.head[-1], self.judge[-1], *(each[1] for each in self.lateral)):
             last.weight.data *= 0.2
-        self.depth = nn.Parameter(torch.tensor([[[-3.0], [-1.0], [-1.0]], [[0.5], [1.0], [1.0]]]))
+        self.depth = nn.Parameter(
+            torch.tensor([[[-3.0], [-1.0], [-1.0]], [[0.5], [1.0], [1.0]], [[0.0], [0.0], [0.0]]])
+        )
         self.register_buffer("widening", torch.tensor(1.0))  # Measured on held-out photos.
 
     def forward(self, colour: Tensor, brightness: Tensor) -> Reading:
@@ -94,7 +96,9 @@ class RenderedNetwork(nn.Module):
         means_uv = anchor_uv[:, None] + trust.softmax(2) @ voters + 0.1 * offset_uv
         # A tone curve deepens a cast below the highlights, which show it best. This can only enlarge the answer.
         size = ((means_uv * means_uv).sum(2, keepdim=True) + 1e-4).sqrt()
-        curved = (2 * curved + self.depth[0] + 5 * self.depth[1] * size.clamp(max=0.4)).sigmoid()
+        blueness = ((means_uv[..., 1:] - means_uv[..., :1]) * 5).tanh()
+        curved = 2 * curved + self.depth[0] + 5 * self.depth[1] * size.clamp(max=0.4) + 3 * self.depth[2] * blueness
+        curved = curved.sigmoid()
         means_uv = means_uv * (1 + 0.6 * curved)
         shape = shape.clamp(-3, 3) + torch.linspace(-0.3, 0.7, _MODES)[:, None] * torch.tensor([1.0, 1.0, 0.0])
         content = self.judge(torch.cat([scene, joint], 1))

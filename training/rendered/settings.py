@@ -26,7 +26,7 @@ from training.rendered.fit import light_losses
 from training.rendered.network import Reading, RenderedNetwork
 
 # How far photos that should stay may move on average, in ΔE2000. Within that, as many casts as possible are removed.
-_ALLOWED_MOVE = {Verdict.RIGHT: 0.24, Verdict.MOOD: 0.72, Verdict.MADE: 0.12}
+_ALLOWED_MOVE = {Verdict.RIGHT: 0.13, Verdict.MOOD: 0.72, Verdict.MADE: 0.12}
 _SPOILT = 4.0
 _SPOILT_CAUGHT, _RIGHT_FLAGGED_FOR_CASTS = 0.9, 0.03
 _PRIOR_BLUR_UV = 0.45  # So wide that it holds back no cast of a common size.
@@ -97,7 +97,7 @@ def trial_of(srgb: np.ndarray, verdict: Verdict) -> Trial | None:
 
 
 def trials_of(pictures: dict[str, list[Picture]]) -> list[Trial]:
-    sources = (name for name in pictures if name not in ("measured", "chart"))
+    sources = (name for name in pictures if name not in ("measured", "chart", "studio"))
     trials = (trial_of(each.srgb, SOURCES[name].verdict) for name in sources for each in pictures[name])
     return [each for each in trials if each is not None]
 
