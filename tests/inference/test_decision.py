@@ -95,6 +95,10 @@ def test_a_likelier_cast_is_never_corrected_less(chances, factor):
     assert 0 <= less <= more <= 1
 
 
+def test_a_larger_change_needs_better_odds():
+    assert share_to_remove(np.array([0.2, 0, 0, 0.8]), np.ones(4), [0.1, 0.2, 1.5]).tolist() == [1, 1, 0]
+
+
 def test_a_raw_mood_keeps_its_cameras_balance_but_reports_the_light():
     camera = Camera(SRGB.rgb_from_xyz)
     as_shot = white_from_uv([0.05, -0.05], camera)

@@ -105,15 +105,16 @@ def trials_of(pictures: dict[str, list[Picture]]) -> list[Trial]:
 def choose_settings(trials: Sequence[Trial]) -> dict[str, np.ndarray]:
     """Return the costs of acting against each verdict, and the risks past which a result needs review."""
     verdicts, chances, moves = (np.array([getattr(t, name) for t in trials]) for name in ("verdict", "chances", "move"))
+    sizes = np.array([np.hypot(*each.light_uv) for each in trials])
     costs = np.full(len(Verdict), 0.3)
     costs[Verdict.CAST] = 1
 
     def moved() -> np.ndarray:
-        return share_to_remove(chances, costs) * moves
+        return share_to_remove(chances, costs, sizes) * moves
 
     while over := [each for each, limit in _ALLOWED_MOVE.items() if moved()[verdicts == each].mean() > limit]:
         costs[over] *= 1.05
-    shares = share_to_remove(chances, costs)
+    shares = share_to_remove(chances, costs, sizes)
     spoiling, leaving = np.transpose(
         [
             visible_risks(each.chances[Verdict.CAST], share * each.light_uv, *each.support)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from greycard import data
 from greycard.colorimetry.chroma import uv_from_white
@@ -38,13 +39,15 @@ def decide(belief: Belief, intent: Intent = "natural", light_uv: np.ndarray | No
     return replace(found, faces=belief.faces, notes=notes, as_shot=belief.as_shot, basis=belief.basis)
 
 
-def share_to_remove(chances: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """Return how much of the light's colour to remove, given (..., verdicts) chances.
+def share_to_remove(chances: np.ndarray, costs: np.ndarray, size_uv: ArrayLike = SEEN_CAST_UV) -> np.ndarray:
+    """Return how much of the light's colour to remove, given (..., verdicts) chances and its (...) size.
 
     `costs` are those of acting against each verdict: of changing what was right or wanted, and of leaving a cast.
+    The harm of a wrong change grows faster with its size than that of a cast left, so a larger one needs better odds.
     """
     weighed = chances * costs + 1e-30
-    log_odds = np.log(weighed[..., Verdict.CAST] / weighed[..., : Verdict.CAST].sum(axis=-1))
+    harm = weighed[..., : Verdict.CAST].sum(axis=-1) * np.maximum(np.divide(size_uv, SEEN_CAST_UV), 1)
+    log_odds = np.log(weighed[..., Verdict.CAST] / harm)
     return np.clip(0.5 + log_odds / _TRANSITION_NATS, 0, 1)
 
 
@@ -71,7 +74,7 @@ def _unshown(belief: Belief) -> Estimate:
 def _for_photo(belief: Belief, light_uv: np.ndarray, content: np.ndarray | None) -> Estimate:
     support, settings = belief.posterior.support, _settings()
     chances = np.eye(len(Verdict))[Verdict.CAST] if content is None else verdict_chances(content, *support)
-    removed_uv = share_to_remove(chances, settings["costs"]) * light_uv
+    removed_uv = share_to_remove(chances, settings["costs"], np.hypot(*light_uv)) * light_uv
     found = summarise(belief.posterior, belief.space, removed_uv)
     if np.hypot(*removed_uv) < _INVISIBLE_UV:  # A photo that needs nothing keeps every pixel.
         found = replace(found, white=np.ones(3))
