@@ -62,7 +62,8 @@ def test_one_scene_in_several_spaces_gives_one_light(name, warm):
     space, darker = NAMED_SPACES[name], SRGB.decode(warm) * 0.9
     converted = space.curve.encode((darker @ (space.rgb_from_xyz @ SRGB.xyz_from_rgb).T).clip(0, 1))
     found = greycard.estimate(converted, space=name, faces=False)
-    assert_allclose(found.xy, greycard.estimate(SRGB.curve.encode(darker), faces=False).xy, atol=1e-3)
+    within = 3e-3 if name == "linear-srgb" else 1e-3  # Linear light is exposed anew before it is judged.
+    assert_allclose(found.xy, greycard.estimate(SRGB.curve.encode(darker), faces=False).xy, atol=within)
 
 
 def test_what_is_no_evidence_changes_nothing(warm, rng):

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -35,7 +36,11 @@ def browser():
 def editing(browser, *arguments):
     """Yield the page of a running `greycard edit`, once it has read its photos, and the process."""
     command = [sys.executable, "-m", "greycard", "edit", *map(str, arguments), "--no-browser", "--jobs", "1"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process, browser.new_page() as page:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background job ignores Ctrl-C.
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heed) as process,
+        browser.new_page() as page,
+    ):
         try:
             url, faults = re.search(r"http\S+", process.stdout.readline())[0], []
             page.on("pageerror", lambda error: faults.append(error))

@@ -22,7 +22,7 @@ from benchmarks.portraits import (
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.chroma import uv_from_white, white_from_uv
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import LINEAR_SRGB, SRGB
+from greycard.colorimetry.spaces import LINEAR_SRGB, REFERENCE_FROM_XYZ, SRGB
 from greycard.inference.evidence.areas import colour_of
 from greycard.inference.evidence.detectors import SkinMap
 from greycard.inference.evidence.faces import find_faces
@@ -191,16 +191,14 @@ def test_faces_hardly_move_the_studio_portraits(people):
         assert on.faces and angle_deg(on.white, off.white) < 1
 
 
-def test_skin_helps_on_close_crops(people):
-    errors = []
+def test_skin_helps_on_close_crops_of_sensor_data(people):
+    errors, camera = [], greycard.Camera(REFERENCE_FROM_XYZ)
     for index, pixels in enumerate(people.values()):
-        uv = CASTS_UV[index % len(CASTS_UV)]
-        picture = with_cast(cropped(pixels, find_faces(Photo(pixels, SRGB))[0][0], 0.1), uv)
+        light = white_from_uv(CASTS_UV[index % len(CASTS_UV)], camera)
+        crop = SRGB.decode(np.ascontiguousarray(cropped(pixels, find_faces(Photo(pixels, SRGB))[0][0], 0.1)))
+        picture = 0.5 * crop @ SRGB.reference_from_rgb.T * light
         errors.append(
-            angle_deg(
-                [greycard.estimate(picture, faces=f, intent="neutral").white for f in (True, False)],
-                white_from_uv(uv, SRGB),
-            )
+            angle_deg([greycard.estimate(picture, space=camera, faces=f).white for f in (True, False)], light)
         )
     on, off = np.mean(errors, axis=0)
     assert on < off

@@ -45,7 +45,8 @@ def test_json_holds_the_librarys_answer_or_the_error(run, save):
     assert status == 1
     assert err.startswith("error: in/bad.jpg: ")
     assert set(bad) == {"path", "error", "version"}
-    assert found == {"path": "in/good.png", "version": 1, **greycard.estimate(good).as_dict()}
+    expected = {"path": "in/good.png", "version": 1, **greycard.estimate(good).as_dict()}
+    assert found == {name: pytest.approx(value, rel=1e-9) for name, value in expected.items()}  # Threads round apart.
 
 
 def test_csv_agrees_with_json(run, save):
