@@ -46,7 +46,9 @@ def test_json_holds_the_librarys_answer_or_the_error(run, save):
     assert err.startswith("error: in/bad.jpg: ")
     assert set(bad) == {"path", "error", "version"}
     expected = {"path": "in/good.png", "version": 1, **greycard.estimate(good).as_dict()}
-    assert found == {name: pytest.approx(value, rel=1e-9) for name, value in expected.items()}  # Threads round apart.
+    for name in ("white", "gains", "xy", "cct_kelvin", "duv", "radius_deg"):  # Other thread counts round apart.
+        expected[name] = pytest.approx(expected[name], rel=1e-9)
+    assert found == expected
 
 
 def test_csv_agrees_with_json(run, save):
