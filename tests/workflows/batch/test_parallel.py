@@ -21,9 +21,9 @@ def fragile(item):
 
 
 def thread_limit(_):
-    import pyvips
+    import numba
 
-    return pyvips.concurrency_get()
+    return numba.config.NUMBA_NUM_THREADS
 
 
 def half_written(folder):
