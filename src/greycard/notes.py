@@ -15,6 +15,7 @@ class Topic(StrEnum):
     REGION = auto()  # A marked region or a face could not be used as it is.
     DOUBT = auto()  # Why the result needs review.
     COLOUR_KEPT = auto()  # The light's colour looks wanted.
+    MIXED_LIGHT = auto()  # The picture has more than one light, or an output can hold only one.
     TEMPERATURE = auto()  # No temperature describes the light.
     KNOWN_LIGHT = auto()  # How the choice among known lights went.
     REFERENCE = auto()  # How the light of another photo was used.

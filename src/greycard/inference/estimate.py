@@ -36,6 +36,10 @@ class Estimate:
         posterior: The whole distribution; None for the classic methods.
         basis: What the estimate rests on.
         wanted_uv: (2,) the log chroma of the light that a raw file keeps when it is developed.
+        lights: With `mixed=True`, the one, two or three lights of the picture, the largest share first.
+            `white` is then the blend of them that falls on the people, or else on the picture as a whole.
+        share: For one of `lights`, its part of the whole picture's light.
+        shares: (rows, columns, lights) each pixel's share of `lights`, in a small copy of the upright picture.
     """
 
     white: np.ndarray
@@ -48,6 +52,14 @@ class Estimate:
     posterior: Posterior | None = None
     basis: Basis = Basis.PICTURE
     wanted_uv: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    lights: tuple["Estimate", ...] = ()
+    share: float = 1.0
+    shares: np.ndarray | None = None
+
+    @property
+    def light_map(self) -> np.ndarray | None:
+        """(rows, columns, 3) `white` for each pixel of a small copy of the picture; None without `mixed=True`."""
+        return None if self.shares is None else self.shares @ np.float32([each.white for each in self.lights])
 
     @property
     def removed(self) -> np.ndarray:

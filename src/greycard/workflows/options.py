@@ -37,6 +37,7 @@ class JudgingKeywords(TypedDict, total=False):
     """The keywords of `estimate`, but for `space`."""
 
     intent: Intent
+    mixed: bool
     method: Method
     faces: bool
     face_model: str | PathLike[str] | None
@@ -90,6 +91,7 @@ class Options:
     lights: "Lights | None" = None
     loss: "Loss | LossName | None" = None
     intent: Intent = "natural"
+    mixed: bool = False
     light: Estimate | np.ndarray | None = None
     strength: float = 1.0
     warmth_mired: float = 0.0
