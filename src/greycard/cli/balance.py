@@ -22,7 +22,8 @@ from greycard.cli.options import (
 )
 from greycard.cli.printing import Report, reporting
 from greycard.errors import GreycardError
-from greycard.files.text import counted, printable
+from greycard.files.text import counted, kelvin_text, printable
+from greycard.notes import Topic
 
 if TYPE_CHECKING:
     from greycard.workflows.batch.files import Result
@@ -65,6 +66,7 @@ def command(
     Examples:
       greycard balance examples/warm.jpg -o balanced
       greycard balance wedding/ -o balanced --match --warmth 15
+      greycard balance indoors/ -o balanced --mixed
       greycard balance studio/ -o balanced --kelvin 5200 --tint 8
       greycard balance clip.mp4 --cube clip.cube
     """
@@ -92,6 +94,8 @@ def command(
 
 def _tell(results: Iterable["Result"], output: Path, report: Report) -> None:
     """Print what the user should know about each file, and then the totals."""
+    from greycard.workflows.batch.discover import is_video
+
     counts: Counter[str] = Counter()
     groups = set()
     for result in results:
@@ -106,10 +110,20 @@ def _tell(results: Iterable["Result"], output: Path, report: Report) -> None:
             groups.add(result.group)
             if result.target is not None and result.target.stem != result.path.stem and result.target != output:
                 report.note(result.path, f"written as {result.target}, since another photo has the same name")
+            if len(parts := result.estimate.lights) > 1:
+                counts.update(mixed=1)
+                listed = ", ".join(f"{kelvin_text(each.cct_kelvin)} ({each.share:.0%})" for each in parts)
+                report.note(result.path, f"corrected for {len(parts)} lights: {listed}")
+            elif not is_video(result.path):
+                counts.update(unmixed=int(any(note.topic is Topic.MIXED_LIGHT for note in result.estimate.notes)))
             for note in result.estimate.notes or ("the light is uncertain",) * result.estimate.needs_review:
                 report.note(result.path, note)
     lights = f", under {counted(len(groups - {None}), 'light')}" if groups - {None} else ""
     totals = [f"Balanced {counted(counts['written'], 'file')} into {printable(output)}{lights}."]
+    if counts["mixed"]:
+        totals.append(f"Corrected mixed light in {counts['mixed']:,}.")
+    if counts["unmixed"]:
+        totals.append(f"{counts['unmixed']:,} may have mixed light: try --mixed --overwrite.")
     if counts["doubtful"]:
         totals.append(f"{counts['doubtful']:,} may need a look: see greycard review.")
     if counts["skipped"]:

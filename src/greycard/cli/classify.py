@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 6
 
 
-@with_shared_options("intent", "match", "like", "lights", "loss", "method")
+@with_shared_options("intent", "mixed", "match", "like", "lights", "loss", "method")
 def command(
     paths: Paths,
     lights: Annotated[

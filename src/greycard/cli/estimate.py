@@ -37,6 +37,7 @@ def command(
     \b
     Examples:
       greycard estimate examples/warm.jpg
+      greycard estimate examples/warm.jpg --mixed
       greycard estimate wedding/ --match --csv > lights.csv
     """
     from greycard.files.tables.results import csv_header, csv_line, json_line
@@ -51,7 +52,7 @@ def command(
         reporting("Estimating", bar) as report,
         closing(estimate_files(paths, **report.hooks, **options)) as results,
     ):
-        header = None if as_json else csv_header() if as_csv else _header(shared.match)
+        header = None if as_json else csv_header(shared.mixed) if as_csv else _header(shared.match)
         for result in results:
             if result.error is not None:
                 report.error(result.path, result.error)
@@ -61,7 +62,7 @@ def command(
                 report.line(header)
                 header = None
             if as_json or as_csv:
-                report.line((json_line if as_json else csv_line)(result.as_dict()))
+                report.line(json_line(result.as_dict()) if as_json else csv_line(result.as_dict(), shared.mixed))
             elif result.estimate is not None:
                 report.line(_row(result, result.estimate, shared.match))
 
@@ -74,15 +75,20 @@ def _row(result: "Result", light: "Estimate", groups: bool) -> str:
     shot = None if light.as_shot is None else replace(light, white=light.as_shot)
     name = printable(result.path) + ("" if result.time_s is None else f" at {result.time_s:.3f} s")
     row = _ROW.format(
-        kelvin_text(light.cct_kelvin),
-        f"{light.duv:+.4f}",
-        f"{light.radius_deg:.1f}°" if isfinite(light.radius_deg) else "",
-        f"{light.gains[0]:.3f}",
-        f"{light.gains[2]:.3f}",
+        *_colour(light),
         "yes" if light.needs_review else "",
         "" if shot is None else f"{kelvin_text(shot.cct_kelvin)} {shot.duv:+.4f}",
         f"{result.group or '':>5}  " * groups,
         name,
     )
     notes = () if result.time_s else light.notes  # A video's are told once, with its first frame.
-    return "\n".join([row, *(f"{'':9}{printable(note)}" for note in notes)])
+    parts = [
+        _ROW.format(*_colour(each), "", "", " " * 7 * groups, f"  light {number}: {each.share:.0%} of the picture")
+        for number, each in enumerate(light.lights if len(light.lights) > 1 else (), 1)
+    ]
+    return "\n".join([row, *parts, *(f"{'':9}{printable(note)}" for note in notes)])
+
+
+def _colour(light: "Estimate") -> tuple[str, ...]:
+    radius = f"{light.radius_deg:.1f}°" if isfinite(light.radius_deg) else ""
+    return kelvin_text(light.cct_kelvin), f"{light.duv:+.4f}", radius, f"{light.gains[0]:.3f}", f"{light.gains[2]:.3f}"

@@ -49,6 +49,9 @@ Intent = Annotated[
         help="natural (the default) keeps wanted colour, such as a sunset's; neutral removes all of the light's.",
     ),
 ]
+Mixed = Annotated[
+    bool, typer.Option("--mixed", help="Give each part of a photo its own light, as where a lamp meets a window.")
+]
 Match = Annotated[bool, typer.Option("--match", help="Give the photos that share a light one white balance.")]
 Like = Annotated[
     Path | None,
@@ -108,6 +111,7 @@ class Shared:
     """The shared options, as typed."""
 
     intent: Intent = None
+    mixed: Mixed = False
     match: Match = False
     like: Like = None
     faces: Faces = True
@@ -136,6 +140,7 @@ class Shared:
         except FileError as error:  # A wrong call, since no photo has been looked at.
             raise GreycardError(str(error)) from error
         options |= {"face_model": self.face_model and self.face_model.absolute(), "max_megapixels": self.max_megapixels}
+        options["mixed"] = self.mixed or None
         return {name: value for name, value in options.items() if value is not None}
 
     @contextmanager

@@ -21,7 +21,7 @@ from greycard.cli.printing import reporting
 from greycard.files.text import counted, printable
 
 
-@with_shared_options("space", "black_level", "white_level")
+@with_shared_options("mixed", "space", "black_level", "white_level")
 def command(
     paths: Paths,
     editor: Annotated[
@@ -60,13 +60,15 @@ def command(
     kelvin: Kelvin = None,
     tint: Tint = None,
     decisions: DecisionsFile = None,
+    mixed: Annotated[bool, typer.Option("--mixed", hidden=True)] = False,  # So that the refusal can say why.
     *,
     shared: Shared,
 ) -> None:
     """Set the white balance of raw files in your editor's sidecars.
 
     Only the white balance changes: ratings, crops and all other edits stay, and so does a balance that you set
-    by hand. JPEGs and other rendered photos are passed over.
+    by hand. JPEGs and other rendered photos are passed over. A sidecar takes one light: where a photo has two,
+    that on the people.
 
     \b
     Examples:
@@ -80,7 +82,7 @@ def command(
     skipped: dict[str, list[Path]] = {}
     taste: dict[str, Any] = {"strength": strength, "warmth_mired": warmth, "overwrite": overwrite}
     with shared.keywords() as options, reporting("Writing sidecars") as report:
-        options |= {"decisions": decisions, **own_light(kelvin, tint, shared)}
+        options |= {"decisions": decisions, "mixed": mixed, **own_light(kelvin, tint, shared)}
         options |= {"editor": editor, "dng_copies": output, "adobe_profile": adobe_profile} | report.hooks
         for result in write_sidecars(paths, **taste, **options):
             if result.skipped is not None:

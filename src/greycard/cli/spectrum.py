@@ -22,7 +22,7 @@ def _option(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help)
 
 
-@with_shared_options("intent", "match", "like", "lights", "loss", "method", "jobs", "scheduler")
+@with_shared_options("intent", "mixed", "match", "like", "lights", "loss", "method", "jobs", "scheduler")
 def command(
     path: Annotated[Path, typer.Argument(metavar="FILE", help="A photo, or a table with one patch's responses a row.")],
     output: Annotated[Path, _option("FOLDER", "Where the tables and the plot go, or a name.csv.", "--output", "-o")],

@@ -89,6 +89,16 @@ class Estimate:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the plain fields, ready for JSON."""
+        lights = [{"share": float(each.share), **each._colour()} for each in self.lights]
+        return {
+            **self._colour(),
+            "needs_review": self.needs_review,
+            "faces": [list(box) for box in self.faces],
+            "notes": [str(note) for note in self.notes],
+            "as_shot": None if self.as_shot is None else self.as_shot.tolist(),
+        } | ({"lights": lights} if lights else {})
+
+    def _colour(self) -> dict[str, Any]:
         cct_kelvin, duv = temperature_from_xy(self.xy)
         return {
             "white": self.white.tolist(),
@@ -97,10 +107,6 @@ class Estimate:
             "cct_kelvin": cct_kelvin,
             "duv": duv,
             "radius_deg": self.radius_deg if isfinite(self.radius_deg) else None,
-            "needs_review": self.needs_review,
-            "faces": [list(box) for box in self.faces],
-            "notes": [str(note) for note in self.notes],
-            "as_shot": None if self.as_shot is None else self.as_shot.tolist(),
         }
 
     def __repr__(self) -> str:

@@ -61,7 +61,7 @@ def evaluate(
 
     It takes the keywords of `estimate`, with `intent="neutral"` as the default. Baselines use the pixels alone.
     """
-    options = Options.of({"intent": "neutral", **keywords}, JudgingKeywords)
+    options = Options.of({"intent": "neutral", **keywords}, JudgingKeywords).for_one_light("evaluation")
     baseline = replace(options, regions={}, evidence=(), loss=None)
     rows: dict[Method, list[tuple]] = {choice("method", method, METHODS): [] for method in methods}
     for photo, truth in labelled:

@@ -1,7 +1,7 @@
 """Classifying a photo's light among a few known ones."""
 
 from dataclasses import replace
-from typing import Any, Literal, Unpack, get_args
+from typing import Literal, Unpack, get_args
 
 from greycard.errors import GreycardError
 from greycard.inference.combine.known_lights import (
@@ -17,7 +17,7 @@ from greycard.inference.evidence.known import find_known_objects
 from greycard.inference.thumbnail import thumbnail
 from greycard.notes import Note, Topic
 from greycard.workflows.inputs import Image, load_photo, mask_for
-from greycard.workflows.named_lights import resolve_lights
+from greycard.workflows.named_lights import KnownLights, resolve_lights
 from greycard.workflows.options import EstimateKeywords, Options, choice
 from greycard.workflows.pipeline import light_of
 
@@ -26,7 +26,7 @@ Rule = Literal["posterior", "paper", "all", "brightest", "object"]
 
 def classify(
     image: Image | Estimate,
-    lights: Any,
+    lights: KnownLights,
     *,
     rule: Rule = "posterior",
     **keywords: Unpack[EstimateKeywords],
@@ -41,7 +41,8 @@ def classify(
             and "all", "brightest" and "object" take the cluster nearest to those pixels.
         **keywords: Those of `estimate`.
     """
-    return classified(image, resolve_lights(lights), choice("rule", rule, get_args(Rule)), Options.of(keywords))
+    options = Options.of(keywords).for_one_light("classification")
+    return classified(image, resolve_lights(lights), choice("rule", rule, get_args(Rule)), options)
 
 
 def classified(image: Image | Estimate, lights: Lights, rule: Rule, options: Options) -> Classification:

@@ -10,7 +10,7 @@ from greycard.files.cube import write_cube
 from greycard.inference.combine.known_lights import Classification
 from greycard.inference.estimate import Estimate
 from greycard.workflows.batch.discover import PathLike, Paths, suffix_of
-from greycard.workflows.batch.jobs import Task, one_light
+from greycard.workflows.batch.jobs import Task, one_light, with_one_light
 from greycard.workflows.batch.runner import Batch, CorrectingKeywords
 from greycard.workflows.outputs import Output, Planner, writing
 from greycard.workflows.pipeline import correction_for
@@ -26,10 +26,11 @@ def export_cube(
     if suffix_of(target) != ".cube":
         raise GreycardError(f"a LUT's name must end in .cube, which {target} does not")
     batch = Batch(paths, keywords)
+    batch.options.for_one_light("a .cube table")
     count = len(batch.tasks)
     if count != 1 and batch.like is None:
         raise GreycardError(f"a LUT holds one correction, but there are {count} files: name one, or use --like")
-    task = batch.tasks[0] if count == 1 else Task("", batch.options, batch.like)
+    task = with_one_light(batch.tasks[0], "a .cube table") if count == 1 else Task("", batch.options, batch.like)
     if task.error is not None:
         raise FileError(task.path, task.error)
     output = batch.planner(overwrite).output(target, task.path or None, batch.settings(task), named=True)

@@ -5,22 +5,24 @@ import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from greycard.errors import FileError, GreycardError
-from greycard.inference.combine.known_lights import (
-    Lights,
-)
+from greycard.inference.combine.known_lights import Lights
 from greycard.spectral import builtin
 from greycard.spectral.objects import on_bands
 from greycard.spectral.spectra import Spectra, is_spectra
 
 MOST_LIGHTS = 2000
 
+# A name, a temperature in kelvin, a file, or spectra; colour-science's are iterable.
+KnownLight: TypeAlias = str | float | os.PathLike[str] | Spectra
+KnownLights: TypeAlias = Lights | KnownLight | Mapping[Any, "KnownLights"] | Iterable["KnownLights"]
 
-def resolve_lights(lights: Any) -> Lights:
+
+def resolve_lights(lights: KnownLights) -> Lights:
     """Resolve what `classify` takes as `lights`, reading any files. The result may be passed in its place."""
     if isinstance(lights, Lights):
         return lights

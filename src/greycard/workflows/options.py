@@ -112,6 +112,19 @@ class Options:
             raise GreycardError(f"max_megapixels must be above 0, not {self.max_megapixels}")
         if self.is_baseline and (self.regions or self.evidence or self.loss is not None):
             raise GreycardError(f"{self.method} has no posterior, so it takes neither regions, evidence nor a loss")
+        if self.is_baseline and self.mixed:
+            raise GreycardError(f"{self.method} finds one light: for mixed light, use the method bayes")
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether each part of a picture is to have its own light, which is found or given."""
+        return self.mixed or (isinstance(self.light, Estimate) and self.light.shares is not None)
+
+    def for_one_light(self, taker: str) -> Self:
+        """Return these options, or refuse them if they ask for mixed light, which `taker` cannot hold."""
+        if self.is_mixed:
+            raise GreycardError(f"{taker} takes one light for the whole picture; mixed light is for copies of photos")
+        return self
 
     @property
     def is_baseline(self) -> bool:

@@ -193,7 +193,9 @@ def _plain(value: object) -> object:
         rounded = value.round(6) + 0.0 if value.dtype.kind == "f" else value
         return [value.shape, digest(rounded.tobytes())]
     if isinstance(value, Estimate):
-        return _plain([value.white, value.wanted_uv, value.space.xyz_from_rgb, value.space.rendered, value.basis])
+        mix = [] if value.shares is None else [value.lights, value.shares]
+        space = value.space
+        return _plain([value.white, value.wanted_uv, space.xyz_from_rgb, space.rendered, value.basis, *mix])
     if isinstance(value, Mapping):
         return sorted(map(_plain, value.items()), key=repr)
     if isinstance(value, list | tuple):

@@ -34,7 +34,7 @@ class Tracker:
         self, *, frame_rate: float = 30.0, smoothing_s: float = SMOOTHING_S, **keywords: Unpack[EstimateKeywords]
     ) -> None:
         check_positive(frame_rate=frame_rate, smoothing_s=smoothing_s)
-        self._step_s, self._options = 1 / frame_rate, Options.of(keywords)
+        self._step_s, self._options = 1 / frame_rate, Options.of(keywords).for_one_light("a video")
         self._observer, self._smoother = Observer(self._options, INTERVAL_S), CausalSmoother(smoothing_s)
         self._decider = Decider(self._options, smoothing_s, INTERVAL_S)
         self._time_s: float | None = None
@@ -66,7 +66,7 @@ def estimate_sequence(
         **keywords: Those of `estimate`. Terms in `evidence` count once for each frame's pooled belief.
     """
     check_positive(frame_rate=frame_rate, smoothing_s=smoothing_s)
-    options = Options.of(keywords)
+    options = Options.of(keywords).for_one_light("a video")
     if isinstance(frames, str | os.PathLike):
         if Path(frames).suffix.lower() not in VIDEO_SUFFIXES:
             raise GreycardError(f"{frames} is not a video file; pass a list of images for a timelapse")

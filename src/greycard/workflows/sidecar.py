@@ -14,9 +14,9 @@ from greycard.files.editors.known import EDITORS, EditorName
 from greycard.files.editors.matrices import AdobeProfile
 from greycard.files.stills import RAW_SUFFIXES
 from greycard.inference.estimate import Estimate
-from greycard.notes import Note
+from greycard.notes import Note, Topic
 from greycard.workflows.batch.discover import PHOTO_SUFFIXES, PathLike, Paths, suffix_of
-from greycard.workflows.batch.jobs import Task, one_light
+from greycard.workflows.batch.jobs import Task, one_light, with_one_light
 from greycard.workflows.batch.names import contested, mirrored
 from greycard.workflows.batch.runner import Batch, CorrectingKeywords, failed
 from greycard.workflows.options import choice
@@ -24,6 +24,10 @@ from greycard.workflows.outputs import Overwrite, Planner, writing
 from greycard.workflows.pipeline import correction_for
 
 _NOT_RAW = "not a raw file; `greycard balance` corrects it"
+_MIXED = Note(
+    Topic.MIXED_LIGHT,
+    "a sidecar takes one light: for mixed light, draw a mask in your editor or use greycard balance --mixed",
+)
 
 
 @dataclass(frozen=True)
@@ -69,13 +73,15 @@ def write_sidecars(
         adobe_profile: A .dcp file or a converted DNG of the camera, whose matrices then give Lightroom's numbers.
         overwrite: Replace a balance that was set before, and greycard's own copy. A darktable history always stays.
             "outdated" replaces only the copies that other settings made.
-        **keywords: Those of `balance_files`.
+        **keywords: Those of `balance_files`, but for `mixed`: a sidecar takes one light.
     """
     chosen = editor_named(editor)
     if adobe_profile is not None and not chosen.takes_profile:
         raise GreycardError(f"an Adobe profile is of no use for {chosen.name}")
     profile = None if adobe_profile is None else AdobeProfile.read(Path(adobe_profile))
     batch = Batch(paths, keywords, suffixes=PHOTO_SUFFIXES, output=dng_copies, copies=dng_copies is None)
+    batch.options.for_one_light("a sidecar")
+    batch.tasks = [with_one_light(task, "a sidecar") for task in batch.tasks]
     planner, copies = batch.planner(overwrite), {}
     if dng_copies is not None:
         dngs = [source for source in batch.sources if source.error is None and suffix_of(source.path) == ".dng"]
@@ -115,6 +121,8 @@ def _written(
         if light is None or target is None:
             yield SidecarResult(path, target, skipped=task.skipped, error=task.error)
             continue
+        if any(note.topic is Topic.MIXED_LIGHT for note in light.notes + task.notes):
+            light = replace(light, notes=(*(note for note in light.notes if note.topic is not _MIXED.topic), _MIXED))
         try:
             neutral = correction_for(light, task.options).white
             balance = balance_of(path, neutral, light.space, light.notes, own_space=task.options.camera is None)

@@ -78,7 +78,7 @@ def balance_video(
         threads: How many the encoder may use; the default is all cores.
         **keywords: Those of `balance`. Without `light`, the light is followed through the clip.
     """
-    options = Options.of(keywords, BalanceKeywords)
+    options = Options.of(keywords, BalanceKeywords).for_one_light("a video")
     container_of(Path(target))
     with copying(source, target, options, quality, overwrite=overwrite) as temporary:
         return write_balanced_video(Path(source), temporary, options, quality=quality, threads=threads)

@@ -19,6 +19,7 @@ CSV_COLUMNS = (
     *("path", "time_s", *_VECTORS["white"], *_VECTORS["gains"], *_VECTORS["xy"], "cct_kelvin", "duv", "radius_deg"),
     *("needs_review", "faces", *_VECTORS["as_shot"], "group", "notes", "error", "version"),
 )
+_LIGHT_COLUMNS = tuple(f"light_{number}_{name}" for number in "123" for name in ("share", "cct_kelvin", "duv"))
 
 
 def json_line(record: Mapping[str, Any]) -> str:
@@ -26,17 +27,20 @@ def json_line(record: Mapping[str, Any]) -> str:
     return json.dumps({**record, "version": RESULTS_VERSION}, allow_nan=False)
 
 
-def csv_header() -> str:
-    return _csv_row(CSV_COLUMNS)
+def csv_header(mixed: bool = False) -> str:
+    """Return the names of the columns. A table of `mixed` light ends with those of each light."""
+    return _csv_row(CSV_COLUMNS + _LIGHT_COLUMNS * mixed)
 
 
-def csv_line(record: Mapping[str, Any]) -> str:
+def csv_line(record: Mapping[str, Any], mixed: bool = False) -> str:
     """Return a record as one row under `csv_header`: `faces` is a count, and no cell is a live formula."""
     from greycard.files.tables.reading import as_text
 
     cells = {**record, "version": RESULTS_VERSION}
     for name, columns in _VECTORS.items():
         cells |= zip(columns, record.get(name) or (), strict=False)
+    for number, light in enumerate(record.get("lights", ()), 1):
+        cells |= {f"light_{number}_{name}": value for name, value in light.items()}
     if "error" not in record:
         cells |= {"faces": len(record["faces"]), "notes": " | ".join(record["notes"])}
 
@@ -45,7 +49,7 @@ def csv_line(record: Mapping[str, Any]) -> str:
             return as_text(printable(value))
         return "" if value is None else json.dumps(round(value, 6) if isinstance(value, float) else value)
 
-    return _csv_row(text(cells.get(column)) for column in CSV_COLUMNS)
+    return _csv_row(text(cells.get(column)) for column in CSV_COLUMNS + _LIGHT_COLUMNS * mixed)
 
 
 def _csv_row(cells: Iterable[str]) -> str:

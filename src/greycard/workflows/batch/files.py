@@ -25,7 +25,7 @@ class Result:
 
     Attributes:
         path: The input.
-        estimate: Its light; None if it failed or was skipped.
+        estimate: Its light; None if it failed or was skipped. With `mixed` it lists the lights, but has no map.
         error: Why it failed, in plain words and without its name.
         target: The output, for `balance_files`.
         skipped: Whether the output was there already, and was left alone.
@@ -79,7 +79,7 @@ def estimate_files(paths: Paths, **keywords: Unpack[FilesKeywords]) -> Results:
 def _estimated(batch: Batch) -> Results:
     for task, found in batch.judged(rows if batch.in_process else listed_rows):  # A lone video streams its rows.
         try:
-            for time_s, light in [(None, task.matched)] if task.matched else found or ():
+            for time_s, light in found or ([(None, task.matched)] if task.matched and task.is_open else ()):
                 yield Result(Path(task.path), light, time_s=time_s)
         except Exception as error:
             task = failed(task, error)

@@ -36,6 +36,7 @@ class Task:
         as_is: Leave to copy the file itself in place of that, if it needs no correction.
         skipped: Why it needs no work.
         error: Why it failed, without its name.
+        notes: What to tell the user beside its light.
     """
 
     path: str
@@ -46,23 +47,46 @@ class Task:
     as_is: Output | None = None
     skipped: str | None = None
     error: str | None = None
+    notes: tuple[Note, ...] = ()
 
     @property
     def is_open(self) -> bool:
         return self.error is None and self.skipped is None
 
 
+def with_one_light(task: Task, taker: str) -> Task:
+    """Return the task for an output that cannot hold mixed light, with a note if that was asked for."""
+    if not task.options.is_mixed:
+        return task
+    given = task.options.light
+    options = replace(task.options, mixed=False, light=unmixed(given) if isinstance(given, Estimate) else given)
+    return replace(task, options=options, notes=(one_light_note(taker),))
+
+
+def one_light_note(taker: str) -> Note:
+    return Note(Topic.MIXED_LIGHT, f"{taker} takes one light, so mixed light is not corrected in it")
+
+
+def unmixed(light: Estimate) -> Estimate:
+    return replace(light, lights=(), shares=None)
+
+
+def without_map(light: Estimate) -> Estimate:
+    """Return a light as a batch hands it on: thousands of maps would fill the memory."""
+    return replace(light, lights=tuple(replace(each, posterior=None) for each in light.lights), shares=None)
+
+
 def _chosen(task: Task, photo: Photo | None = None) -> tuple[Options, tuple[Note, ...]]:
-    """Return the options with the light that the file is to take, if any; and why it is not the reference's."""
+    """Return the options with the light that the file is to take, if any; and the notes on that choice."""
     if task.like and photo is None and not is_video(task.path) and detect_format(Path(task.path)) != "raw":
         photo = load_photo(task.path, task.options)
     if task.like and photo and (shifted := followed(task.like, photo)):
-        return replace(task.options, light=shifted), ()
+        return replace(task.options, light=shifted), task.notes
     refusal = task.like and _why_unlike(task, task.like, photo)
     if refusal:
-        return task.options, (Note(Topic.REFERENCE, f"judged on its own: {refusal}"),)
+        return task.options, (*task.notes, Note(Topic.REFERENCE, f"judged on its own: {refusal}"))
     light = task.matched or task.like
-    return task.options if light is None else replace(task.options, light=light), ()
+    return task.options if light is None else replace(task.options, light=light), task.notes
 
 
 def _why_unlike(task: Task, reference: Estimate, photo: Photo | None) -> str | None:
@@ -101,7 +125,7 @@ def one_light(task: Task) -> Estimate:
 def rows(task: Task) -> Iterator[Row]:
     """Yield the light of a photo, or of each frame of a video."""
     if not is_video(task.path):
-        yield None, one_light(task)
+        yield None, without_map(one_light(task))
         return
     from greycard.workflows.video import frame_lights
 
@@ -131,7 +155,7 @@ def balanced_copy(task: Task, *, quality: int | None, threads: int) -> tuple[Est
                 return None, True
             with writing(output) as temporary:
                 shutil.copyfile(task.path, temporary)
-            return light, True
+            return without_map(light), True
     output = task.output.settled()
     if output.done:
         return None, False
@@ -143,4 +167,5 @@ def balanced_copy(task: Task, *, quality: int | None, threads: int) -> tuple[Est
 
     options, notes = _chosen(task)
     with writing(output) as temporary:
-        return _noted(write(Path(task.path), temporary, options, quality=quality, threads=threads), notes), False
+        light = write(Path(task.path), temporary, options, quality=quality, threads=threads)
+    return without_map(_noted(light, notes)), False

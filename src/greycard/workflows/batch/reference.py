@@ -8,7 +8,7 @@ from greycard.inference.belief import Basis
 from greycard.inference.estimate import Estimate
 from greycard.notes import Note, Topic
 from greycard.workflows.batch.discover import PathLike, is_video
-from greycard.workflows.batch.jobs import Task, one_light, photo_and_light
+from greycard.workflows.batch.jobs import Task, one_light, photo_and_light, unmixed
 from greycard.workflows.batch.lifeline import suspect
 from greycard.workflows.following import Reference
 from greycard.workflows.options import Options
@@ -19,12 +19,13 @@ _CARD_KELVIN, _CARD_DUV = (2500, 12000), 0.02
 
 def reference_light(reference: PathLike | Estimate, options: Options) -> Estimate:
     """Return the light to hand on, with only the notes that concern the photos that take it."""
+    options = replace(options, mixed=False)  # Its map would fit no other photo.
     light, notes = (reference, []) if isinstance(reference, Estimate) else _of_file(os.fspath(reference), options)
     if not light.basis.shows_light:
         raise GreycardError("the reference's estimate shows nothing of the light, so no photo can take it")
     if light.needs_review:
         notes.append(Note(Topic.REFERENCE, "the reference's light is uncertain: mark a grey card in it as a region"))
-    return replace(light, faces=(), notes=tuple(notes))
+    return replace(unmixed(light), faces=(), notes=tuple(notes))
 
 
 def _of_file(path: str, options: Options) -> tuple[Estimate, list[Note]]:

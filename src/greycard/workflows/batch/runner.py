@@ -18,7 +18,7 @@ from greycard.files.decisions import Decisions
 from greycard.inference.estimate import Estimate
 from greycard.notes import Note
 from greycard.workflows.batch.discover import MEDIA_SUFFIXES, PathLike, Paths, find_files, is_video
-from greycard.workflows.batch.jobs import Task, observed
+from greycard.workflows.batch.jobs import Task, observed, with_one_light
 from greycard.workflows.batch.lifeline import suspect
 from greycard.workflows.batch.parallel import cause_of, run_each, run_here, threads_per_job
 from greycard.workflows.batch.reference import reference_light
@@ -92,6 +92,8 @@ class Batch:
         self.like = None if self._reference is None else reference_light(self._reference, options)
         self.options = options if self.like is None else replace(options, regions={}, mask=None)
         self.sources = find_files(paths, suffixes=suffixes, skip=output, copies=copies, on_note=keywords.get("on_note"))
+        if all(is_video(source.path) for source in self.sources):
+            options.for_one_light("a video")
         self._decided: Mapping[str, Options] = {}
         if (decisions := keywords.get("decisions")) is not None:
             usable = [source.path for source in self.sources if source.error is None]
@@ -105,7 +107,8 @@ class Batch:
         if error is None and per_file is not None and (own := per_file(Path(path))):
             checked = Options.of(own, BalanceKeywords)
             options = replace(options, **{name: getattr(checked, name) for name in own})
-        return Task(path, options, self.like if self._follows(options) else None, error=error)
+        task = Task(path, options, self.like if self._follows(options) else None, error=error)
+        return with_one_light(task, "a video") if is_video(path) else task
 
     def _follows(self, options: Options) -> bool:
         """Whether a file may take a light that is decided for others too."""
@@ -139,6 +142,9 @@ class Batch:
 
     def judged(self, job: Callable[[Task], Value]) -> Iterator[tuple[Task, Value | None]]:
         """Do as `each` does with all the tasks, for a job that finds lights. A task that is `matched` needs none."""
+        if any(task.options.mixed for task in self.tasks):  # But for its own mix.
+            yield from self.each(job, self.matched())
+            return
         with closing(self.each(job, [task for task in self.tasks if not self._pools(task)])) as rest:
             for before, task in zip(self.tasks, self._matched(), strict=True):
                 yield (task, None) if self._pools(before) else next(rest)

@@ -79,6 +79,7 @@ def recover_photo(
     other chart, `chart` gives the reflectance of each of `patches`.
     """
     judging = Options.of({key: keywords.get(key) for key in EstimateKeywords.__optional_keys__ - {"loss"}})
+    judging.for_one_light("recovering a spectrum")
     options = SpectrumOptions.of({"samples": _SAMPLES, **keywords}, PhotoKeywords)
     photo = load_photo(image, judging, _LONG_SIDE if patches else None)
     if photo.monochrome:
