@@ -12,7 +12,6 @@ import numpy as np
 from PIL import Image
 
 import greycard
-from benchmarks.colour_difference import delta_e
 from benchmarks.harness import data_folder, print_table
 from benchmarks.peers import OPENCV, opencv_balance
 from benchmarks.portraits import CASTS_UV, with_cast
@@ -20,6 +19,7 @@ from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.chroma import white_from_uv
 from greycard.colorimetry.spaces import SRGB
 from greycard.files.ground_truth import read_archive
+from training.colour_difference import delta_e
 from training.everyday import load_everyday
 from training.rendered.casts import preset_maps
 

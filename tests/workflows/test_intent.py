@@ -8,10 +8,10 @@ from numpy.testing import assert_array_equal
 from skimage import data
 
 import greycard
-from benchmarks.colour_difference import delta_e
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.spaces import SRGB
 from tests.dng import CANON_5DS, write_dng
+from training.colour_difference import delta_e
 from training.everyday import load_everyday
 
 CASTS = {"warm": (1, 0.7, 0.36), "blue": (0.45, 0.7, 1), "green": (0.66, 1, 0.6), "magenta": (1, 0.62, 0.95)}

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from scipy.special import logsumexp
 
-from benchmarks.colour_difference import delta_e
 from greycard.colorimetry.chroma import white_from_uv
 from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.photo import Photo
@@ -19,6 +18,7 @@ from greycard.inference.explanations import Verdict, verdict_chances
 from greycard.inference.posterior import RENDERED_GRID, log_gaussians
 from greycard.workflows.options import Options
 from greycard.workflows.pipeline import believe
+from training.colour_difference import delta_e
 from training.rendered.casts import cast_between, with_casts
 from training.rendered.colour import REFERENCE_FROM_SRGB, decoded, mixed, tensor
 from training.rendered.examples import SOURCES, Batch, Picture
