@@ -88,6 +88,20 @@ def test_calibration_mends_a_wrong_matrix(labelled, shared):
     assert after < 0.85 * before
 
 
+@pytest.mark.parametrize(("gains", "is_warm"), [((0.85, 1, 0.9), True), ((0.6, 1, 0.6), False)])
+def test_a_profile_from_neither_lights_nor_a_matrix_does_no_harm(gains, is_warm, shared):
+    with np.load(shared / "photos/nus8.npz") as sets:
+        chosen = np.flatnonzero(sets["camera"] == "Canon600D")
+        images, lights = sets["images"][chosen] / 65535 * gains, sets["illuminant"][chosen] * gains
+    warmest = np.argsort(lights[:, 2] / lights[:, 0])[:10]  # A shoot's own lights are no offset.
+    fitted = greycard.calibrate(images[warmest] if is_warm else images[::20])
+    before, after = (
+        angle_deg([greycard.estimate(each, space=space, faces=False).white for each in images[1::5]], lights[1::5])
+        for space in (greycard.Camera(), fitted)
+    )
+    assert fitted.calibrated and after.mean() < before.mean()
+
+
 @pytest.fixture(scope="module")
 def scenes():
     """Patchworks with a grey card, from a sensor that sees every light much greener than most sensors do."""

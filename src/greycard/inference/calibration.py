@@ -68,7 +68,9 @@ def calibration_of(thumbnails: Sequence[np.ndarray], whites: Sequence[np.ndarray
             Table(_OFFSETS, term)(np.array([fold.offset_uv, camera.offset_uv])) @ [1, -1]
             for term, fold in zip(terms, folds, strict=True)
         ]
-        return Calibration(fitted, bool(np.mean(nats) * min(len(nats), _MOST_INDEPENDENT_PHOTOS) > np.log(_LEAST_ODDS)))
+        likelier = np.mean(nats) * min(len(nats), _MOST_INDEPENDENT_PHOTOS) > np.log(_LEAST_ODDS)
+        fitted = fitted if camera.rgb_from_xyz is not None else _beyond_usual(fitted)
+        return Calibration(fitted, bool(likelier and fitted.calibrated))
     misses = [uv_from_white(white, fold) - sensor_posterior(linear, fold).median_uv for linear, white, fold in known]
     pulls = np.clip(misses, -_LARGEST_PULL, _LARGEST_PULL)
     before = np.mean([_error_deg(linear, white, camera) for linear, white, _ in known])
@@ -90,6 +92,17 @@ def _offset(camera: Space, evidence: np.ndarray, count: int) -> Space:
     sd = _UNKNOWN_SENSOR_OFFSET_SD if camera.rgb_from_xyz is None else _OFFSET_SD
     logs = evidence * min(1, _MOST_INDEPENDENT_PHOTOS / max(count, 1)) - 0.5 * (_OFFSETS.nodes**2).sum(axis=-1) / sd**2
     u, v = Posterior(Table(_OFFSETS, logs.astype(np.float32))).mean_uv.tolist()
+    return replace(camera, offset_uv=(u, v))
+
+
+def _beyond_usual(camera: Space) -> Space:
+    """Keep only the part of an unknown sensor's offset that lies beyond the usual spread of sensors.
+
+    The network allows for that spread already. Within it nothing is to be gained, while an offset that is fitted
+    without known lights takes in the shoot's own lights and the votes' own error.
+    """
+    usual = np.sqrt(2) * _UNKNOWN_SENSOR_OFFSET_SD
+    u, v = (np.multiply(camera.offset_uv, 1 - usual / max(np.hypot(*camera.offset_uv), usual)) + 0.0).tolist()
     return replace(camera, offset_uv=(u, v))
 
 
