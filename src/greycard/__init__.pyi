@@ -1,4 +1,5 @@
 from .colorimetry.correction import Correction as Correction
+from .colorimetry.mixed import MixedCorrection as MixedCorrection
 from .colorimetry.temperature import Temperature as Temperature
 from .errors import FileError as FileError
 from .errors import GreycardError as GreycardError

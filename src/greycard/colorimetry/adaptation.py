@@ -30,12 +30,12 @@ def adjusted_white(
 
 
 def adaptation_matrix(white: np.ndarray, space: Space) -> np.ndarray:
-    """Return the (3, 3) map on linear RGB in `space` that makes `white` neutral.
+    """Return the (..., 3, 3) map on linear RGB in `space` that makes a (..., 3) `white` neutral.
 
     Sensor data takes plain gains. A rendered photo is scaled in the reference camera's channels,
     with green held still, as its camera would have done.
     """
     if not space.rendered:
-        return np.diag(white[1] / white)
-    reference = space.reference_from_rgb @ white
-    return space.rgb_from_reference @ ((reference[1] / reference)[:, None] * space.reference_from_rgb)
+        return np.eye(3) * (white[..., 1:2] / white)[..., None]
+    reference = white @ space.reference_from_rgb.T
+    return space.rgb_from_reference @ ((reference[..., 1:2] / reference)[..., None] * space.reference_from_rgb)

@@ -1,10 +1,11 @@
 """A white balance as a value, which can be kept, applied to any frame and exported."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +20,7 @@ from greycard.colorimetry.tone import tone_terms
 from greycard.errors import GreycardError
 
 Order = Literal["rgb", "bgr"]
-_Kernel = tuple[Callable[[kernels.Colour, kernels.Terms], kernels.Colour], np.ndarray]
+Convert = Callable[[np.ndarray], np.ndarray]
 
 
 def core_count() -> int:
@@ -27,27 +28,56 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@dataclass(frozen=True, eq=False)
-class Correction:
-    """The correction that makes `white`, a (3,) linear colour in `space`, neutral.
+class Kernel(NamedTuple):
+    """How to correct some kind of pixels.
 
-    Sensor data, linear spaces and HLG video take exact gains. Any other picture takes the
-    correction of `colorimetry.tone`, which allows for its camera's tone curve.
+    Attributes:
+        correct: A function of `kernels`.
+        terms_for: Gives its (..., rows, 3) terms for (..., 3) lights.
+        channels: (3, 3) linear RGB to the channels that take the gains.
     """
+
+    correct: Callable[..., kernels.Colour]
+    terms_for: Callable[[np.ndarray], np.ndarray]
+    channels: np.ndarray
+
+
+def kernel_for(space: Space, colours: np.ndarray) -> Kernel:
+    """Return the kernel for (..., 3) stored values."""
+    if not space.rendered or space.curve.scene_light:
+        capped = space.clips(colours.dtype)
+        lift = lift_terms(capped or not runs_past_white(colours), capped)
+        channels = space.reference_from_rgb if space.rendered else np.eye(3)
+        return Kernel(kernels.scaled, lambda white: _with_rows(adaptation_matrix(white, space), [lift]), channels)
+    fitted = data.load("correction")
+    if np.array_equal(space.reference_from_rgb, SRGB.reference_from_rgb):
+        return Kernel(kernels.toned, lambda white: tone_terms(white, fitted), fitted["channels"])
+    there = SRGB.rgb_from_reference @ space.reference_from_rgb
+    matrices = [*there, *(space.rgb_from_reference @ SRGB.reference_from_rgb)]
+    return Kernel(
+        kernels.toned_through_srgb,
+        lambda white: _with_rows(tone_terms(white @ there.T, fitted), matrices),
+        fitted["channels"] @ there,
+    )
+
+
+def _with_rows(terms: np.ndarray, rows: list) -> np.ndarray:
+    return np.concatenate([terms, np.broadcast_to(rows, (*terms.shape[:-2], len(rows), 3))], axis=-2)
+
+
+class BaseCorrection(ABC):
+    """What the corrections for one light and for several have in common."""
 
     white: np.ndarray
     space: Space
 
-    def __post_init__(self) -> None:
-        white = np.array(self.white, dtype=np.float64)
-        if white.shape != (3,) or not all(0 < channel < np.inf for channel in white.tolist()):
-            raise GreycardError(f"the white of a correction must be three positive numbers, not {self.white}")
-        white.flags.writeable = False
-        object.__setattr__(self, "white", white)
+    @property
+    @abstractmethod
+    def changes_nothing(self) -> bool: ...
 
-    @cached_property
-    def changes_nothing(self) -> bool:
-        return bool(np.abs(self.white / self.white[1] - 1).max() < 1e-9)
+    @abstractmethod
+    def work(self, pixels: np.ndarray, to_space: Convert = np.asarray) -> loops.Work:
+        """Return what `loops.run` needs for a whole picture, which `to_space` brings into the correction's space."""
 
     def apply(
         self, pixels: ArrayLike, *, order: Order = "rgb", out: np.ndarray | None = None, threads: int | None = None
@@ -70,13 +100,36 @@ class Correction:
             result[..., 3:] = pixels[..., 3:]
             self.apply(pixels[..., 2::-1], out=result[..., 2::-1], threads=threads)
         else:
-            loops.run(*self._kernel(pixels[..., :3]), self.space, pixels, result, threads or core_count())
+            loops.run(self.work(pixels), self.space, pixels, result, threads or core_count())
         return result
 
     def prepare(self, pixels: np.ndarray) -> None:
         """Load now the machine code for pixels like these, which is otherwise loaded once many have passed."""
         row = pixels[:1]
-        loops.run(*self._kernel(row[..., :3]), self.space, row, np.empty_like(row), 1, compiled=True)
+        loops.run(self.work(row), self.space, row, np.empty_like(row), 1, compiled=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Correction(BaseCorrection):
+    """The correction that makes `white`, a (3,) linear colour in `space`, neutral.
+
+    Sensor data, linear spaces and HLG video take exact gains. Any other picture takes the
+    correction of `colorimetry.tone`, which allows for its camera's tone curve.
+    """
+
+    white: np.ndarray
+    space: Space
+
+    def __post_init__(self) -> None:
+        white = np.array(self.white, dtype=np.float64)
+        if white.shape != (3,) or not all(0 < channel < np.inf for channel in white.tolist()):
+            raise GreycardError(f"the white of a correction must be three positive numbers, not {self.white}")
+        white.flags.writeable = False
+        object.__setattr__(self, "white", white)
+
+    @cached_property
+    def changes_nothing(self) -> bool:
+        return bool(np.abs(self.white / self.white[1] - 1).max() < 1e-9)
 
     def map_colours(self, colours: ArrayLike) -> np.ndarray:
         """Correct (..., 3) floats that run from 0 at black to 1 at the white level, in float64 and with no tables."""
@@ -85,23 +138,11 @@ class Correction:
             raise GreycardError(f"colours must have shape (..., 3), not {encoded.shape}")
         if self.changes_nothing:
             return encoded
-        correct, terms = self._kernel(encoded)
+        correct, terms_for, _ = kernel_for(self.space, encoded)
         linear = encoded if curve == LINEAR else curve.decode(np.minimum(encoded, 1))
-        linear = np.stack(correct(tuple(np.moveaxis(linear, -1, 0)), terms), axis=-1)
+        linear = np.stack(correct(tuple(np.moveaxis(linear, -1, 0)), terms_for(self.white), None), axis=-1)
         return curve.encode(linear.clip(0, 1) if self.space.clips(encoded.dtype) else linear)
 
-    def _kernel(self, colours: np.ndarray) -> _Kernel:
-        if self.space.rendered and not self.space.curve.scene_light:
-            return self._toned_kernel
-        capped = self.space.clips(colours.dtype)
-        lift = lift_terms(capped or not runs_past_white(colours), capped)
-        return kernels.scaled, np.vstack([adaptation_matrix(self.white, self.space), lift])
-
-    @cached_property
-    def _toned_kernel(self) -> _Kernel:
-        fitted = data.load("correction")
-        if np.array_equal(self.space.reference_from_rgb, SRGB.reference_from_rgb):
-            return kernels.toned, tone_terms(self.white, fitted)
-        there = SRGB.rgb_from_reference @ self.space.reference_from_rgb
-        back = self.space.rgb_from_reference @ SRGB.reference_from_rgb
-        return kernels.toned_through_srgb, np.vstack([tone_terms(there @ self.white, fitted), there, back])
+    def work(self, pixels: np.ndarray, to_space: Convert = np.asarray) -> loops.Work:
+        correct, terms_for, _ = kernel_for(self.space, pixels[..., :3])
+        return loops.Work(correct, terms_for(self.white))

@@ -13,10 +13,13 @@ import numpy as np
 Values = Any  # One number, or an array of them.
 Colour = tuple[Values, Values, Values]
 Terms = Any  # A sequence of rows of three numbers.
+Shift = Any  # How a pixel's own light changes the terms, as `shift_at` gives it; None under one light.
 
 # A bare literal would turn the compiled arithmetic to float64, and halve its speed.
 _ZERO, _HALF, _ONE, _LAST = np.float32(0), np.float32(0.5), np.float32(1), np.float32(65535)
 _RUN = 512  # Pixels in the compiled loop's buffers.
+_PLANES = 12  # Of a `Field`'s models.
+_BRIGHTEST = np.float32(1e30)
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 
 
@@ -33,22 +36,38 @@ def _dot(row: Terms, colour: Colour) -> Values:
     return row[0] * colour[0] + row[1] * colour[1] + row[2] * colour[2]
 
 
-def _times(rows: Terms, first: int, colour: Colour) -> Colour:
-    return _dot(rows[first], colour), _dot(rows[first + 1], colour), _dot(rows[first + 2], colour)
+def _row(terms: Terms, at: int, shift: Shift) -> Colour:
+    row = terms[at]
+    if shift is None:
+        return row[0], row[1], row[2]
+    per_red, per_blue, red, blue = shift[0][at], shift[1][at], shift[2], shift[3]
+    return (
+        row[0] + per_red[0] * red + per_blue[0] * blue,
+        row[1] + per_red[1] * red + per_blue[1] * blue,
+        row[2] + per_red[2] * red + per_blue[2] * blue,
+    )
 
 
-def toned(colour: Colour, terms: Terms) -> Colour:
+def _times(terms: Terms, first: int, colour: Colour, shift: Shift) -> Colour:
+    return (
+        _dot(_row(terms, first, shift), colour),
+        _dot(_row(terms, first + 1, shift), colour),
+        _dot(_row(terms, first + 2, shift), colour),
+    )
+
+
+def toned(colour: Colour, terms: Terms, shift: Shift) -> Colour:
     """Correct linear sRGB that has been through a camera's tone curve. `tone.tone_terms` explains it."""
     red, green, blue = colour
     black, own, shared = terms[10]
     grey = _dot(terms[9], colour)
     floor = _most(_ZERO, _least(_least(black, red), _least(green, blue)))
-    plain, strong = _times(terms, 0, colour), _times(terms, 3, (red - floor, green - floor, blue - floor))
+    plain, strong = _times(terms, 0, colour, shift), _times(terms, 3, (red - floor, green - floor, blue - floor), shift)
     level = shared * grey
     return (
-        _nearest_grey(red, grey, plain[0], strong[0], own * red + level, terms[6]),
-        _nearest_grey(green, grey, plain[1], strong[1], own * green + level, terms[7]),
-        _nearest_grey(blue, grey, plain[2], strong[2], own * blue + level, terms[8]),
+        _nearest_grey(red, grey, plain[0], strong[0], own * red + level, _row(terms, 6, shift)),
+        _nearest_grey(green, grey, plain[1], strong[1], own * green + level, _row(terms, 7, shift)),
+        _nearest_grey(blue, grey, plain[2], strong[2], own * blue + level, _row(terms, 8, shift)),
     )
 
 
@@ -59,14 +78,14 @@ def _nearest_grey(value: Values, grey: Values, plain: Values, change: Values, le
     return _most(_least(plain, curved), _least(_most(plain, curved), grey))
 
 
-def toned_through_srgb(colour: Colour, terms: Terms) -> Colour:
+def toned_through_srgb(colour: Colour, terms: Terms, shift: Shift) -> Colour:
     """Do the same for other primaries, given the matrices to sRGB and back. No colour is clipped on the way."""
-    return _times(terms, 14, toned(_times(terms, 11, colour), terms))
+    return _times(terms, 14, toned(_times(terms, 11, colour, None), terms, shift), None)
 
 
-def scaled(colour: Colour, terms: Terms) -> Colour:
+def scaled(colour: Colour, terms: Terms, shift: Shift) -> Colour:
     """Multiply by a matrix, and keep clipped highlights neutral. `highlights.lift_terms` explains it."""
-    red, green, blue = _times(terms, 0, colour)
+    red, green, blue = _times(terms, 0, colour, shift)
     clip, slope, ceiling = terms[3]
     brightest = _least(ceiling, _most(_most(red, green), blue))
     headroom = _most(_ONE, brightest)
@@ -75,6 +94,66 @@ def scaled(colour: Colour, terms: Terms) -> Colour:
         _most(_least(brightest - slope * _most(_ZERO, clip - colour[1]), colour[1] * headroom), green),
         _most(_least(brightest - slope * _most(_ZERO, clip - colour[2]), colour[2] * headroom), blue),
     )
+
+
+class Field(NamedTuple):
+    """The light over a picture, as a function of each pixel's place and colour.
+
+    Attributes:
+        models: (rows + 1, planes, columns + 1) `shares.local_models` of the light's red and then its blue.
+        down: (height,) where each row of pixels lies among the rows of `models`.
+        across: (width,) the same for columns.
+    """
+
+    models: np.ndarray
+    down: np.ndarray
+    across: np.ndarray
+
+
+# Under one light there is nothing to interpolate, and all the pixels count as one row.
+EVEN = Field(np.zeros((2, _PLANES, 2), np.float32), np.zeros(1, np.float32), np.zeros(0, np.float32))
+
+
+def guide(light: Values, middle: Values) -> Values:
+    """Squeeze light into 0..1. The steps are nearly logarithmic about `middle`, and small in noise and in glare."""
+    light = _least(_BRIGHTEST, _most(_ZERO, light))
+    return light / (light + middle)
+
+
+def _between(first: Values, second: Values, share: Values) -> Values:
+    return first + share * (second - first)
+
+
+def _model(band: Values, plane: int) -> Values:
+    """Go `down` between a plane's rows above and below. Those of all planes lie in turn in `rows`, `step` apart."""
+    rows, step, at, down = band
+    return _between(rows[2 * plane * step + at], rows[(2 * plane + 1) * step + at], down)
+
+
+def _gain(shown: Colour, band: Values, first: int) -> Values:
+    slopes = _model(band, first), _model(band, first + 1), _model(band, first + 2)
+    light = _dot(slopes, shown) + _model(band, first + 3)
+    return _ONE / _most(_model(band, first + 4), _least(_model(band, first + 5), light))
+
+
+def shift_at(colour: Colour, varying: Terms, band: Values) -> Shift:
+    """Return the terms' slopes on the gains of red and blue, and how far a pixel's own gains are from the mean."""
+    per_red, per_blue, (middle, centre) = varying
+    shown = guide(colour[0], middle[0]), guide(colour[1], middle[1]), guide(colour[2], middle[2])
+    return per_red, per_blue, _gain(shown, band, 0) - centre[0], _gain(shown, band, _PLANES // 2) - centre[1]
+
+
+def no_shift(colour: Colour, varying: Terms, band: Values) -> None:
+    return None
+
+
+def _widen(models: np.ndarray, across: np.ndarray, runs: np.ndarray, slot: int) -> None:
+    """Bring one row of the models to full width, in a slot of what `_model` reads."""
+    for x in range(len(across)):
+        left = np.uint32(across[x])
+        run, share = runs[x // _RUN], across[x] - np.float32(left)
+        for plane in range(_PLANES):
+            run[(2 * plane + slot) * _RUN + x % _RUN] = _between(models[plane, left], models[plane, left + 1], share)
 
 
 class Coding(NamedTuple):
@@ -150,17 +229,25 @@ class Steps(NamedTuple):
     """One of each kind of function above, in the order in which a pixel meets them."""
 
     read: Callable[..., Values]
-    correct: Callable[[Colour, Terms], Colour]
+    shift: Callable[..., Shift]
+    correct: Callable[[Colour, Terms, Shift], Colour]
     place: Callable[..., Values]
     write: Callable[..., Values]
 
 
-def by_arrays(steps: Steps, pixels: np.ndarray, out: np.ndarray, constants: tuple[Any, ...]) -> None:
+def by_arrays(steps: Steps, pixels: np.ndarray, out: np.ndarray, field: Field, constants: tuple[Any, ...]) -> None:
     """Fill (rows, width, 3 or more) `out` from `pixels` by whole-array operations."""
-    terms, coding, decoding, encoding = constants
+    terms, varying, coding, decoding, encoding = constants
+    band = None
+    if varying is not None:
+        (models, down, across), (top, left) = field, (each.astype(np.uint16) for each in field[1:])
+        rows = models[top[0] : top[-1] + 2].swapaxes(0, 1)
+        rows = _between(rows.take(left, axis=2), rows.take(left + 1, axis=2), across - left)
+        rows = rows.take([top - top[0], top - top[0] + 1], axis=1)
+        band = rows.reshape(-1, *pixels.shape[:2]), 1, 0, (down - top)[:, None]
     with np.errstate(invalid="ignore", over="ignore"):  # NaN and infinity pass through.
-        lights = steps.read(np.ascontiguousarray(np.moveaxis(pixels[..., :3], -1, 0)), coding, decoding)
-        for channel, light in enumerate(steps.correct(tuple(lights), terms)):
+        lights = tuple(steps.read(np.ascontiguousarray(np.moveaxis(pixels[..., :3], -1, 0)), coding, decoding))
+        for channel, light in enumerate(steps.correct(lights, terms, steps.shift(lights, varying, band))):
             out[..., channel] = steps.write(steps.place(light, coding, encoding), coding, encoding)
     out[..., 3:] = pixels[..., 3:]
 
@@ -176,7 +263,19 @@ def _numba() -> Any:
     for function in (
         *(_dot, _times, _nearest_grey, toned, toned_through_srgb, scaled, _polynomial, _look_up_float, look_up),
         *(read_linear, read_polynomial, read_float, place_float, place_integer, unplaced),
-        *(place_polynomial, write_linear, write_float),
+        *(
+            place_polynomial,
+            write_linear,
+            write_float,
+            _row,
+            guide,
+            _between,
+            _model,
+            _gain,
+            shift_at,
+            no_shift,
+            _widen,
+        ),
     ):
         register_jitable(forceinline=True, **_OPTIONS)(function)
     return numba
@@ -185,42 +284,51 @@ def _numba() -> Any:
 def compiled(steps: Steps, dtype: np.dtype, channels: int, constants: tuple[Any, ...]) -> Callable[..., None]:
     """Return the same work as machine code, on flat arrays of packed pixels. Only the types of `constants` count.
 
-    The function takes the input, the output, whether each has blue first, and the constants.
+    The function takes the input, the output, whether each has blue first, the field and the constants.
     """
-    read, correct, place, write = steps
+    read, shift, correct, place, write = steps
     stored_type, light_type = dtype.type, np.result_type(dtype, np.float32).type
     place_type = np.uint16 if place is place_integer else light_type
 
-    def loop(pixels: Values, out: Values, bgr_in: bool, bgr_out: bool, constants: Values) -> None:
+    def loop(pixels: Values, out: Values, bgr_in: bool, bgr_out: bool, field: Values, constants: Values) -> None:
         # A short run goes through planes of its own in three loops. Each can then use vectors whatever
         # the others do, even where `out` is `pixels`.
-        terms, coding, decoding, encoding = constants
+        (terms, varying, coding, decoding, encoding), (models, downs, across) = constants, field
         lights, places = np.empty(3 * _RUN, light_type), np.empty(3 * _RUN, place_type)
         others = np.empty((channels - 3) * _RUN, stored_type)
         red_in, blue_in = (2 * _RUN, 0) if bgr_in else (0, 2 * _RUN)
         red_out, blue_out = (2 * _RUN, 0) if bgr_out else (0, 2 * _RUN)
-        for start in range(0, len(pixels), channels * _RUN):
-            before, after = pixels[start : start + channels * _RUN], out[start : start + channels * _RUN]
-            count = len(before) // channels
-            for at in range(count):
-                for channel in range(3):
-                    lights[channel * _RUN + at] = read(before[channels * at + channel], coding, decoding)
-                for other in range(channels - 3):
-                    others[other * _RUN + at] = before[channels * at + 3 + other]
-            for at in range(count):
-                red, green, blue = correct((lights[red_in + at], lights[_RUN + at], lights[blue_in + at]), terms)
-                places[red_out + at] = place(red, coding, encoding)
-                places[_RUN + at] = place(green, coding, encoding)
-                places[blue_out + at] = place(blue, coding, encoding)
-            for at in range(count):
-                for channel in range(3):
-                    after[channels * at + channel] = write(places[channel * _RUN + at], coding, encoding)
-                for other in range(channels - 3):
-                    after[channels * at + 3 + other] = others[other * _RUN + at]
+        runs, widened = np.empty((len(across) // _RUN + 1, 2 * _PLANES * _RUN), np.float32), -1
+        length = len(pixels) // len(downs)
+        for y in range(len(downs)):
+            top = int(downs[y])
+            for row in range(max(top, widened + 1), top + 2):  # Even rows take one slot, and odd rows the other.
+                _widen(models[row], across, runs, row % 2)
+            down, widened = np.abs(downs[y] - np.float32(top + top % 2)), top + 1
+            for start in range(0, length, channels * _RUN):
+                part = slice(y * length + start, y * length + min(start + channels * _RUN, length))
+                before, after, rows = pixels[part], out[part], runs[start // (channels * _RUN) % len(runs)]
+                count = len(before) // channels
+                for at in range(count):
+                    for channel in range(3):
+                        lights[channel * _RUN + at] = read(before[channels * at + channel], coding, decoding)
+                    for other in range(channels - 3):
+                        others[other * _RUN + at] = before[channels * at + 3 + other]
+                for at in range(count):
+                    colour = lights[red_in + at], lights[_RUN + at], lights[blue_in + at]
+                    red, green, blue = correct(colour, terms, shift(colour, varying, (rows, _RUN, at, down)))
+                    places[red_out + at] = place(red, coding, encoding)
+                    places[_RUN + at] = place(green, coding, encoding)
+                    places[blue_out + at] = place(blue, coding, encoding)
+                for at in range(count):
+                    for channel in range(3):
+                        after[channels * at + channel] = write(places[channel * _RUN + at], coding, encoding)
+                    for other in range(channels - 3):
+                        after[channels * at + 3 + other] = others[other * _RUN + at]
 
     numba = _numba()
     flat = numba.from_dtype(dtype)[::1]
-    signature = flat.copy(readonly=True), flat, numba.boolean, numba.boolean, numba.typeof(constants)
+    signature = flat.copy(readonly=True), flat, numba.boolean, numba.boolean, *map(numba.typeof, (EVEN, constants))
     try:
         return numba.njit(signature, nogil=True, cache=True, **_OPTIONS)(loop)
     except (RuntimeError, OSError):  # There is nowhere to keep the cache, or the disk is full.

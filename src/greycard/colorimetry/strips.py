@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-Fill = Callable[[np.ndarray, np.ndarray], None]  # Given pixels and a place for the result, which may be the same.
+# Given pixels, a place for the result, which may be the same, and which rows of the image they are.
+Fill = Callable[[np.ndarray, np.ndarray, slice], None]
 
 _PALETTE_STRIP_PIXELS, _PALETTE_WIDTH = 2**16, 1024
 _LEAST_PALETTE_PIXELS = 2**20  # Below this, setting up the table of all colours costs what it saves.
@@ -19,7 +20,7 @@ def by_strips(fill: Fill, pixels: np.ndarray, out: np.ndarray, *, strip_pixels: 
 
     def work() -> None:
         for top in tops:
-            fill(pixels[top : top + rows], out[top : top + rows])
+            fill(pixels[top : top + rows], out[top : top + rows], slice(top, top + rows))
 
     count = min(threads, -(-height // rows))
     with ThreadPoolExecutor(count) as pool:
@@ -34,16 +35,18 @@ def has_palette(pixels: np.ndarray) -> bool:
     return pixels.dtype == np.uint8 and pixels.shape[0] * pixels.shape[1] >= _LEAST_PALETTE_PIXELS
 
 
-def by_palette(fill: Fill, pixels: np.ndarray, out: np.ndarray, threads: int) -> None:
+def by_palette(
+    fill: Callable[[np.ndarray, np.ndarray], None], pixels: np.ndarray, out: np.ndarray, threads: int
+) -> None:
     """Do as `fill` does, which must treat each pixel alone. Where that pays, it is shown each colour only once."""
     if not has_palette(pixels):
         return fill(pixels, out)
     seen, table = np.zeros(2**24, bool), np.empty(2**24, "<u4")
 
-    def mark(strip: np.ndarray, _: np.ndarray) -> None:
+    def mark(strip: np.ndarray, *_: object) -> None:
         seen[_keys(strip)] = True
 
-    def look_up(strip: np.ndarray, place: np.ndarray) -> None:
+    def look_up(strip: np.ndarray, place: np.ndarray, _: slice) -> None:
         copy_channels(_colours(table.take(_keys(strip))), place[..., :3])
         place[..., 3:] = strip[..., 3:]
 

@@ -7,6 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from greycard.colorimetry.correction import Correction
+from greycard.colorimetry.mixed import MixedCorrection
 from greycard.workflows import arrays, mosaics
 from greycard.workflows.inputs import Image, load_photo, reordered
 from greycard.workflows.options import BalanceKeywords, Options
@@ -28,8 +29,11 @@ def balance(image: Image, **keywords: Unpack[BalanceKeywords]) -> np.ndarray:
     return balanced(image, Options.of(keywords, BalanceKeywords))
 
 
-def find_correction(image: Image, **keywords: Unpack[BalanceKeywords]) -> Correction:
-    """Return what `balance` would do to an image, as a value to keep, apply to other frames or give to `write_cube`."""
+def find_correction(image: Image, **keywords: Unpack[BalanceKeywords]) -> Correction | MixedCorrection:
+    """Return what `balance` would do to an image, as a value to keep, apply to other frames or give to `write_cube`.
+
+    Where `mixed=True` finds several lights it is a `MixedCorrection`, which suits only this picture, at any size.
+    """
     options = Options.of(keywords, BalanceKeywords)
     return correction_for(light_of(load_photo(image, options), options), options)
 

@@ -13,7 +13,7 @@ from greycard.workflows.batch.discover import PathLike, Paths, suffix_of
 from greycard.workflows.batch.jobs import Task, one_light, with_one_light
 from greycard.workflows.batch.runner import Batch, CorrectingKeywords
 from greycard.workflows.outputs import Output, Planner, writing
-from greycard.workflows.pipeline import correction_for
+from greycard.workflows.pipeline import even_correction_for
 
 
 def export_cube(
@@ -41,7 +41,7 @@ def export_cube(
         ((task, light),) = batch.each(one_light, [task])
     if light is None:
         raise FileError(task.path, str(task.error))
-    _write(output, correction_for(light, task.options))
+    _write(output, even_correction_for(light, task.options))
     return light
 
 

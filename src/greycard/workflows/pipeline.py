@@ -7,6 +7,7 @@ import numpy as np
 from greycard.colorimetry.adaptation import adjusted_white
 from greycard.colorimetry.chroma import as_white, uv_from_white, white_from_uv
 from greycard.colorimetry.correction import Correction
+from greycard.colorimetry.mixed import MixedCorrection
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import xyz_from_xy
 from greycard.colorimetry.temperature import xy_from_temperature
@@ -75,7 +76,15 @@ def given_light(photo: Photo, light: Estimate | np.ndarray) -> Estimate:
     return Estimate(light / light[1], space, notes=photo.notes, as_shot=photo.as_shot, basis=Basis.MEASUREMENT)
 
 
-def correction_for(light: Estimate, options: Options) -> Correction:
+def correction_for(light: Estimate, options: Options) -> Correction | MixedCorrection:
     """Return the correction that removes `light`, in its space, to the user's taste."""
+    if light.shares is None or len(light.lights) < 2:
+        return even_correction_for(light, options)
+    whites = [even_correction_for(replace(each, as_shot=light.as_shot), options).white for each in light.lights]
+    return MixedCorrection(np.array(whites), light.shares, light.space)
+
+
+def even_correction_for(light: Estimate, options: Options) -> Correction:
+    """Do the same where only one light can be taken, which is `light.white`."""
     white = adjusted_white(light.removed, light.space, options.strength, options.warmth_mired, light.as_shot)
     return Correction(white, light.space)

@@ -21,7 +21,7 @@ from greycard.workflows.batch.names import contested, mirrored
 from greycard.workflows.batch.runner import Batch, CorrectingKeywords, failed
 from greycard.workflows.options import choice
 from greycard.workflows.outputs import Overwrite, Planner, writing
-from greycard.workflows.pipeline import correction_for
+from greycard.workflows.pipeline import even_correction_for
 
 _NOT_RAW = "not a raw file; `greycard balance` corrects it"
 _MIXED = Note(
@@ -124,7 +124,7 @@ def _written(
         if any(note.topic is Topic.MIXED_LIGHT for note in light.notes + task.notes):
             light = replace(light, notes=(*(note for note in light.notes if note.topic is not _MIXED.topic), _MIXED))
         try:
-            neutral = correction_for(light, task.options).white
+            neutral = even_correction_for(light, task.options).white
             balance = balance_of(path, neutral, light.space, light.notes, own_space=task.options.camera is None)
             if suffix_of(target) == ".dng":
                 output = planner.output(target, source.path, batch.settings(task), source.guards)

@@ -8,7 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
-from greycard.colorimetry.correction import Correction
+from greycard.colorimetry.correction import BaseCorrection
 from greycard.colorimetry.curves import SRGB_CURVE
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import SRGB
@@ -96,22 +96,23 @@ def _balanced(
         correction = correction_for(found, options)
         if not changes(stored, correction):
             return stored, found, False
-        return corrected(stored, correction, threads), found, True
+        stored = corrected(stored, correction, threads)
+        return stored, replace(found, notes=merged(found.notes, stored.notes)), True
 
     from greycard.files.raw.sensor import open_sensor
 
     with open_sensor(path, camera or space, max_megapixels) as sensor:
         preview = sensor.photo(long_side)
         found = light_of(preview, options)
-        return develop(sensor, preview, correction_for(found, options).white, raw_dtype), found, True
+        return develop(sensor, preview, correction_for(found, options), raw_dtype), found, True
 
 
-def displayable(photo: Photo, correction: Correction | None = None) -> np.ndarray:
+def displayable(photo: Photo, correction: BaseCorrection | None = None) -> np.ndarray:
     """Return (H, W, 3) uint8 sRGB of a preview: as it is (a raw one as shot), or corrected."""
     space, pixels = photo.space, np.ascontiguousarray(photo.pixels[..., :3])
     correction = None if photo.monochrome else correction
     if not space.rendered:
-        return develop_photo(photo, correction.white if correction else None)
+        return develop_photo(photo, correction)
     if correction:
         pixels = correction.apply(pixels)
     if space is SRGB and pixels.dtype == _UINT8:

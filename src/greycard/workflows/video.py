@@ -26,7 +26,7 @@ from greycard.workflows.frames import INTERVAL_S, SMOOTHING_S, Observer, follow
 from greycard.workflows.inputs import preview_side
 from greycard.workflows.options import BalanceKeywords, Options
 from greycard.workflows.outputs import copying
-from greycard.workflows.pipeline import correction_for, light_of
+from greycard.workflows.pipeline import even_correction_for, light_of
 
 _COMPARED_LONG_SIDE = 228
 _PREFETCHED_ROWS = 8
@@ -97,7 +97,7 @@ def write_balanced_video(
     def corrections() -> Iterator[Correction]:
         for _, light in ahead:
             summary.add(light)
-            yield correction_for(light, options)
+            yield even_correction_for(light, options)
 
     notes: tuple[Note, ...] = ()
     with closing(_prefetched(rows)) as ahead:

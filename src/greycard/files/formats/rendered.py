@@ -7,14 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from greycard.colorimetry.chroma import uv_from_white, white_from_uv
-from greycard.colorimetry.correction import Correction
+from greycard.colorimetry.correction import BaseCorrection, Correction
+from greycard.colorimetry.mixed import MixedCorrection
+from greycard.colorimetry.shares import sampled
 from greycard.colorimetry.spaces import ADOBE_RGB, SRGB, Space
 from greycard.errors import GreycardError
 from greycard.files import vips
-from greycard.files.formats.stored import StoredImage
+from greycard.files.formats.stored import StoredImage, reduced, upright
 from greycard.files.metadata import exif, h273, icc
 from greycard.files.metadata.icc_tables import TableProfile
 from greycard.notes import Note, Topic
+
+_ANIMATED = ("png", "webp")  # Formats whose further frames follow each other in time.
+_COMPARED_SIDE, _ALIKE = 16, 0.8  # A preview's correlation with its picture is near 1, and another picture's near 0.
+_ONE_LIGHT = Note(Topic.MIXED_LIGHT, "an animation, or a further image that shows something else, takes one light")
 
 
 def from_cmyk(stored: StoredImage) -> StoredImage:
@@ -90,31 +96,57 @@ def in_working_space(stored: StoredImage) -> StoredImage:
     return replace(stored, pixels=stored.profile.to_working(stored.pixels), metadata=metadata, profile=None)
 
 
-def changes(stored: StoredImage, correction: Correction) -> bool:
+def changes(stored: StoredImage, correction: BaseCorrection) -> bool:
     """Whether a correction would do anything to any frame."""
     grey = all(frame.monochrome for frame in (stored, *stored.frames))
     return not (grey or correction.changes_nothing)
 
 
-def corrected(stored: StoredImage, correction: Correction, threads: int | None = None) -> StoredImage:
-    """Correct every frame, in place where that can be done."""
+def corrected(stored: StoredImage, correction: BaseCorrection, threads: int | None = None) -> StoredImage:
+    """Correct every frame, in place where that can be done. A map of the light is that of the upright first one."""
+    images = stored, *stored.frames
+    chosen = [_suited(correction, image, stored) for image in images]  # Before any pixel changes.
+    first, *frames = (_frame_corrected(image, own, threads) for image, own in zip(images, chosen, strict=True))
+    notes = [_ONE_LIGHT] if any(type(own) is not type(correction) for own in chosen) else []
+    return replace(first, frames=tuple(frames), notes=(*first.notes, *notes))
+
+
+def _suited(correction: BaseCorrection, image: StoredImage, first: StoredImage) -> BaseCorrection:
+    """Return the correction in an image's own space, with any map laid as its pixels are stored."""
+
+    def converted(white: np.ndarray) -> np.ndarray:
+        same = image.space is correction.space
+        return white if same else white_from_uv(uv_from_white(white, correction.space), image.space)
+
+    # In an animation, a map that fits some frames and not the others would flicker.
+    if isinstance(correction, MixedCorrection) and not (first.frames and first.format in _ANIMATED):
+        for orientation in (image.orientation, first.orientation):  # A preview seldom states its own.
+            if image is first or _shows_the_same(replace(image, orientation=orientation), first):
+                shares = upright(correction.shares, {6: 8, 8: 6}.get(orientation, orientation))
+                return MixedCorrection(converted(correction.whites), shares, image.space)
+    return Correction(converted(correction.white), image.space)
+
+
+def _shows_the_same(*pair: StoredImage) -> bool:
+    small = (each.shown(reduced(each.pixels, _COMPARED_SIDE * 4)) for each in pair)
+    greens = (sampled(each, (_COMPARED_SIDE,) * 2)[..., 1].astype(np.float64).ravel() for each in small)
+    with np.errstate(all="ignore"):  # A flat image is like no other.
+        return bool(np.corrcoef(np.nan_to_num(list(greens)))[0, 1] > _ALIKE)
+
+
+def _frame_corrected(stored: StoredImage, correction: BaseCorrection, threads: int | None) -> StoredImage:
     if stored.profile and not stored.profile.reversible:
         stored = replace(
             in_working_space(stored), left_out=(*stored.left_out, "its one-way ICC profile, for a plain one")
         )
-    if stored.space is not correction.space:
-        white = white_from_uv(uv_from_white(correction.white, correction.space), stored.space)
-        own = replace(correction, white=white, space=stored.space)
-    else:
-        own = correction
     if not stored.monochrome:
         pixels = stored.pixels if stored.pixels.shape[2] <= 4 else stored.pixels[..., :3]
         with nullcontext() if stored.no_data is None else _missing_kept(stored):
             if stored.profile:
-                stored.profile.correct(pixels, own, threads)
+                stored.profile.correct(pixels, correction, threads)
             else:
-                own.apply(pixels, out=pixels, threads=threads)
-    return replace(stored, frames=tuple(corrected(frame, correction, threads) for frame in stored.frames))
+                correction.apply(pixels, out=pixels, threads=threads)
+    return stored
 
 
 @contextmanager

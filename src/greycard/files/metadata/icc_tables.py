@@ -5,7 +5,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from greycard.colorimetry.correction import Correction, core_count
+from greycard.colorimetry import loops
+from greycard.colorimetry.correction import BaseCorrection, core_count
 from greycard.colorimetry.curves import SRGB_CURVE
 from greycard.colorimetry.spaces import Space
 from greycard.colorimetry.strips import by_palette, by_strips
@@ -57,7 +58,7 @@ class TableProfile:
         result = np.empty(pixels.shape, np.uint16)
         rgb_from_xyz = np.linalg.inv(self._xyz_from_rgb).astype(np.float32)
 
-        def fill(strip: np.ndarray, place: np.ndarray) -> None:
+        def fill(strip: np.ndarray, place: np.ndarray, _: slice) -> None:
             linear = (self._xyz(strip[..., :3]) @ rgb_from_xyz.T).clip(0, 1)
             place[..., :3] = SRGB_CURVE.encode(linear) * 65535 + 0.5
             place[..., 3:] = strip[..., 3:] * np.float32(65535 / self.space.levels(pixels.dtype)[1])
@@ -65,20 +66,23 @@ class TableProfile:
         _by_strips(fill, pixels, result, threads=1)
         return result
 
-    def correct(self, pixels: np.ndarray, correction: Correction, threads: int | None) -> None:
+    def correct(self, pixels: np.ndarray, correction: BaseCorrection, threads: int | None) -> None:
         """Correct stored values in place.
 
         Only the change is carried back, so the errors of a round trip through the tables cancel.
         """
         top, threads = self.space.levels(pixels.dtype)[1], threads or core_count()
+        work = correction.work(pixels, self.to_working)
 
-        def fill(strip: np.ndarray, place: np.ndarray) -> None:
+        def fill(strip: np.ndarray, place: np.ndarray, rows: slice) -> None:
             before = self.to_working(strip[..., :3])
+            loops.run(work.within(rows), self.space, before, after := np.empty_like(before), 1)
             new, old = (
                 self._stored(self.space.decode(working) @ self._xyz_from_rgb.T.astype(np.float32)).astype(np.float32)
-                for working in (correction.apply(before, threads=1), before)
+                for working in (after, before)
             )
             result = (strip[..., :3] + (new - old) * (top / 65535)).clip(0, top)
             place[..., :3] = np.rint(result) if pixels.dtype.kind == "u" else result
 
-        by_palette(partial(_by_strips, fill, threads=min(threads, _MOST_THREADS)), pixels, pixels, threads)
+        whole = partial(_by_strips, fill, threads=min(threads, _MOST_THREADS))
+        whole(pixels, pixels) if work.varying else by_palette(whole, pixels, pixels, threads)

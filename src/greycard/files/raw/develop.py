@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from greycard.colorimetry.chroma import as_white
+from greycard.colorimetry.correction import BaseCorrection, Correction
 from greycard.colorimetry.curves import SRGB_CURVE
+from greycard.colorimetry.mixed import MixedCorrection
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import D65_XYZ, SRGB, Space, decoding_table
+from greycard.colorimetry.spaces import D65_XYZ, REFERENCE, SRGB, Space, decoding_table
 from greycard.files.formats.stored import StoredImage, strips
 from greycard.files.metadata import icc
 
@@ -52,9 +54,13 @@ def _tone_table(gain: float, dtype: np.dtype) -> np.ndarray:
     return np.rint(SRGB_CURVE.encode(toned) * np.iinfo(dtype).max).astype(dtype)
 
 
-def _toned(balanced: np.ndarray, matrix: np.ndarray, gain: float, dtype: np.dtype) -> np.ndarray:
-    """Turn balanced linear uint16, (H, W, 3 or 1), into sRGB. A uint16 result takes the input's place."""
-    table = _tone_table(gain, dtype)
+def _finished(
+    balanced: np.ndarray, rest: BaseCorrection, photo: Photo, white: np.ndarray, dtype: np.dtype
+) -> np.ndarray:
+    """Turn linear uint16, (H, W, 3 or 1), into sRGB, after the `rest` of its correction. The input is used up."""
+    if not rest.changes_nothing:
+        rest.apply(balanced, out=balanced)
+    matrix, table = _srgb_from_balanced(photo, white), _tone_table(_brightening(photo, white), dtype)
     result = balanced if dtype == balanced.dtype else np.empty(balanced.shape, dtype)
     mixing = np.ascontiguousarray(matrix.T if balanced.shape[2] == 3 else [[1]], np.float32)
     for rows in strips(balanced, 1 << 14):
@@ -63,31 +69,44 @@ def _toned(balanced: np.ndarray, matrix: np.ndarray, gain: float, dtype: np.dtyp
     return result
 
 
-def develop(sensor: "Sensor", preview: Photo, white: np.ndarray, dtype: np.dtype) -> StoredImage:
-    """Return a raw file in sRGB, balanced for `white`. The sensor is closed on the way, to free its memory."""
-    white = np.ones(3) if sensor.monochrome else white
-    balanced = sensor.balanced(white)
+def _split(correction: BaseCorrection) -> tuple[np.ndarray, BaseCorrection]:
+    """Return a white to divide by first, and the correction that is then left.
+
+    Under several lights that white has the most of each channel, so what is left only raises values. Nothing clips
+    that the pixel's own light would not clip, and what clips is white.
+    """
+    if not isinstance(correction, MixedCorrection):
+        return correction.white, Correction(np.ones(3), REFERENCE)
+    most = as_white(correction.whites).max(axis=0)
+    return most, MixedCorrection(correction.whites / most, correction.shares, REFERENCE)
+
+
+def develop(sensor: "Sensor", preview: Photo, correction: BaseCorrection, dtype: np.dtype) -> StoredImage:
+    """Return a raw file in sRGB, balanced. The sensor is closed on the way, to free its memory."""
+    correction = Correction(np.ones(3), preview.space) if sensor.monochrome else correction
+    first, rest = _split(correction)
+    balanced = sensor.balanced(first)
     sensor.close()
-    matrix = _srgb_from_balanced(preview, white)
-    pixels = _toned(balanced, matrix, _brightening(preview, white), dtype)
+    pixels = _finished(balanced, rest, preview, correction.white, dtype)
     metadata = replace(sensor.metadata, icc=b"" if sensor.monochrome else icc.profile_of(SRGB))
     return StoredImage(pixels, "raw", metadata=metadata, left_out=sensor.levels.left_out, lossless=False)
 
 
 def develop_export(stored: StoredImage) -> StoredImage:
     """Return linear sensor values that have been balanced already as 8-bit sRGB."""
-    pixels = develop_photo(stored.photo(), np.ones(3))
+    pixels = develop_photo(stored.photo(), Correction(np.ones(3), stored.space))
     left_out = (*stored.left_out, *stored.native_names, "the linear sensor values, which were developed to sRGB")
     return StoredImage(pixels, "raw", metadata=replace(stored.metadata, icc=b""), left_out=left_out, lossless=False)
 
 
-def develop_photo(photo: Photo, white: np.ndarray | None = None) -> np.ndarray:
-    """Return (H, W, 3) uint8 sRGB from demosaiced or binned sensor values, balanced for `white` or else as shot."""
+def develop_photo(photo: Photo, correction: BaseCorrection | None = None) -> np.ndarray:
+    """Return (H, W, 3) uint8 sRGB from demosaiced or binned sensor values, corrected or else as shot."""
     space, pixels = photo.space, photo.pixels[..., :3]
     if photo.monochrome:
-        white = np.ones(3)
-    elif white is None:
-        white = d65_white(space) if photo.as_shot is None else photo.as_shot
+        correction = Correction(np.ones(3), space)
+    elif correction is None:
+        correction = Correction(d65_white(space) if photo.as_shot is None else photo.as_shot, space)
+    white, rest = _split(correction)
     balanced = np.empty(pixels.shape, np.uint16)
     gains = (white.max() / white * 65535).astype(np.float32)
     if pixels.dtype.kind == "u":  # A table for each channel, since a slider calls this for every step.
@@ -98,4 +117,4 @@ def develop_photo(photo: Photo, white: np.ndarray | None = None) -> np.ndarray:
     else:
         for rows in strips(pixels):
             balanced[rows] = np.clip(np.nan_to_num(space.decode(pixels[rows])) * gains + 0.5, 0, 65535)
-    return _toned(balanced, _srgb_from_balanced(photo, white), _brightening(photo, white), np.dtype(np.uint8))
+    return _finished(balanced, rest, photo, correction.white, np.dtype(np.uint8))

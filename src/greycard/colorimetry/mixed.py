@@ -1,0 +1,79 @@
+"""A white balance that differs from place to place in one picture."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from greycard.colorimetry import kernels, loops
+from greycard.colorimetry.chroma import as_white
+from greycard.colorimetry.correction import BaseCorrection, Convert, Correction, kernel_for
+from greycard.colorimetry.shares import guide_of, local_models, places, sampled
+from greycard.colorimetry.spaces import Space
+from greycard.errors import GreycardError
+
+_LIGHTS_FITTED = 300
+
+
+@dataclass(frozen=True, eq=False)
+class MixedCorrection(BaseCorrection):
+    """The correction of one picture under several lights, at any size of that picture.
+
+    Light adds, so each pixel is corrected for its own sum of the lights, as a `Correction` would correct it.
+    Between the cells of the map, that sum follows the edges of the pixels that are given.
+
+    Attributes:
+        whites: (lights, 3) linear colours in `space`.
+        shares: (rows, columns, lights) each part's share of them, over the whole picture.
+        space: The picture's space.
+    """
+
+    whites: np.ndarray
+    shares: np.ndarray
+    space: Space
+
+    def __post_init__(self) -> None:
+        whites, shares = np.array(self.whites, dtype=np.float64), np.array(self.shares, dtype=np.float32)
+        if whites.shape[1:] != (3,) or not (np.isfinite(whites) & (whites > 0)).all():
+            raise GreycardError(f"the whites of a correction must be rows of three positive numbers, not {self.whites}")
+        if shares.shape[2:] != (len(whites),) or not shares.size:
+            raise GreycardError(f"shares must have shape (rows, columns, {len(whites)}), not {shares.shape}")
+        if not (0 <= shares.min() <= shares.max() < np.inf and (shares @ np.ones(len(whites), np.float32)).all()):
+            raise GreycardError("shares must be finite and not negative, and each place must have some light")
+        for name, array in (("whites", whites), ("shares", shares)):
+            array.flags.writeable = False
+            object.__setattr__(self, name, array)
+
+    @cached_property
+    def changes_nothing(self) -> bool:
+        return all(Correction(white, self.space).changes_nothing for white in self.whites)
+
+    @cached_property
+    def white(self) -> np.ndarray:  # type: ignore[override]
+        """(3,) the picture's mean light, for where only one can be used."""
+        return as_white(self._lights(np.eye(3)).mean(axis=(1, 2), dtype=np.float64))
+
+    def _lights(self, channels: np.ndarray) -> np.ndarray:
+        """Return the (3, rows, columns) light in other channels, given the (3, 3) map to them; the second is 1."""
+        lights = np.tensordot(self.whites @ channels.T, self.shares, (0, 2))
+        return np.moveaxis(as_white(np.moveaxis(lights.astype(np.float32), 0, -1)), -1, 0)
+
+    def work(self, pixels: np.ndarray, to_space: Convert = np.asarray) -> loops.Work:
+        correct, terms_for, channels = kernel_for(self.space, pixels[..., :3])
+        lights, guide = self._lights(channels)[::2], guide_of(to_space(sampled(pixels, self.shares.shape)), self.space)
+        # The plain matrix is linear in the gains, so its fit is exact. The other terms are nearly so.
+        listed = lights.reshape(2, -1)
+        corners = list(product(*zip(listed.min(axis=1), listed.max(axis=1), strict=True)))
+        picks = np.random.default_rng(0).integers(listed.shape[1], size=_LIGHTS_FITTED)
+        fitted = np.vstack([listed[:, picks].T, corners]).astype(np.float64)
+        terms = terms_for(np.insert(fitted, 1, 1, axis=1) @ np.linalg.inv(channels).T)
+        centre, mean = (1 / fitted).mean(axis=0), terms.mean(axis=0)
+        changes = 1 / fitted - centre
+        slopes = np.linalg.solve(
+            changes.T @ changes + 1e-8 * np.eye(2), changes.T @ (terms - mean).reshape(len(terms), -1)
+        )
+        models = local_models(lights, guide).reshape(-1, *lights.shape[1:]).swapaxes(0, 1)
+        down, across = map(places, pixels.shape[:2], lights.shape[1:])
+        field = kernels.Field(np.ascontiguousarray(np.pad(models, [(0, 1), (0, 0), (0, 1)], mode="edge")), down, across)
+        return loops.Work(correct, mean, (*slopes.reshape(2, -1, 3), [guide.middle, [*centre, 0]]), field)
