@@ -46,6 +46,6 @@ def test_grey_edge_matches_opencvs_gradients():
 def test_every_layout_is_sampled_as_indexing_would(rng, channels):
     image = rng.integers(0, 256, (20, 30, channels), np.uint8)
     planar = image.transpose(2, 0, 1).copy().transpose(1, 2, 0)
-    rows, columns = rng.integers(0, 10, (5, 1)), rng.integers(0, 10, 7)
+    rows, columns = rng.integers(0, 10, 5), rng.integers(0, 10, 7)
     for view in (image, image[..., ::-1], planar, planar[..., ::-1], image[::-2, 3:], image.swapaxes(0, 1)):
-        assert np.array_equal(planes_at(view, rows, columns).transpose(1, 2, 0), view[rows, columns])
+        assert np.array_equal(planes_at(view, rows, columns).transpose(1, 2, 0), view[rows][:, columns])

@@ -28,12 +28,22 @@ def _lattice(low_uv: np.ndarray, high_uv: np.ndarray, count: int) -> np.ndarray:
     return nodes
 
 
-def log_gaussians(uv: np.ndarray, means_uv: np.ndarray, covariances_uv: np.ndarray) -> np.ndarray:
-    """Return the (K, N) log densities at (N, 2) lights of Gaussians with (K, 2) means and (K, 2, 2) covariances."""
+def mahalanobis_sq(uv: np.ndarray, means_uv: np.ndarray, covariances_uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (K, N) squared distances of (N, 2) lights from (K, 2) means under (K, 2, 2) covariances.
+
+    Also returns the (K, 1) factors by which their densities are divided, 2 pi sqrt(det).
+    """
     u, v = uv[:, 0] - means_uv[:, :1], uv[:, 1] - means_uv[:, 1:]
     uu, cross, _, vv = covariances_uv.reshape(-1, 4, 1).swapaxes(0, 1)
-    twice = 2 * (uu * vv - cross**2)
-    return u * (2 * cross / twice * v - vv / twice * u) - uu / twice * v * v - np.log(np.pi * np.sqrt(2 * twice))
+    determinants = uu * vv - cross**2
+    unexplained = u - cross / vv * v
+    return unexplained**2 * (vv / determinants) + v**2 * (1 / vv), 2 * np.pi * np.sqrt(determinants)
+
+
+def log_gaussians(uv: np.ndarray, means_uv: np.ndarray, covariances_uv: np.ndarray) -> np.ndarray:
+    """Return the (K, N) log densities at (N, 2) lights of Gaussians with (K, 2) means and (K, 2, 2) covariances."""
+    distances_sq, areas = mahalanobis_sq(uv, means_uv, covariances_uv)
+    return -0.5 * distances_sq - np.log(areas)
 
 
 @dataclass(frozen=True)
@@ -71,7 +81,8 @@ class Table:
         cells = (uv - self.grid.origin_uv) / self.grid.step
         u, v = cells[..., 0], cells[..., 1]
         if cells.ndim == 3 and (u == u[:, :1]).all() and (v == v[:1]).all():  # A lattice takes one pass an axis.
-            return self._weights(u[:, 0]) @ self.log_values @ self._weights(v[0]).T
+            weights = self._weights(np.concatenate([u[:, 0], v[0]]))
+            return weights[: len(u)] @ self.log_values @ weights[len(u) :].T
         return np.vecdot(self._weights(u.ravel()) @ self.log_values, self._weights(v.ravel())).reshape(u.shape)
 
     def _weights(self, cells: np.ndarray) -> np.ndarray:
@@ -105,7 +116,7 @@ class Posterior:
         return self.prior.grid
 
     def add(self, *evidence: Evidence) -> "Posterior":
-        return replace(self, evidence=self.evidence + evidence)
+        return replace(self, evidence=self.evidence + evidence) if evidence else self  # Which keeps its support.
 
     def log_likelihood(self, uv: np.ndarray) -> np.ndarray:
         """Sum the evidence, without the prior, at (..., 2) lights."""
@@ -140,7 +151,7 @@ class Posterior:
         lights, probabilities = self.support
         return probabilities @ lights
 
-    @property
+    @cached_property
     def median_uv(self) -> np.ndarray:
         """(2,) the light whose expected distance from the truth is least, by Weiszfeld's iteration."""
         lights, probabilities = self.support
@@ -151,6 +162,7 @@ class Posterior:
         for _ in range(_MEDIAN_STEPS):
             pulls = probabilities / np.sqrt((u - median[0]) ** 2 + (v - median[1]) ** 2 + softening)
             median = pulls @ lights / pulls.sum()
+        median.flags.writeable = False
         return median
 
     @property

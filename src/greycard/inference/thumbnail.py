@@ -1,14 +1,16 @@
 """The small linear image from which the scene is judged."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
 from greycard.colorimetry.highlights import CLIP_FRACTION, runs_past_white
 from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.spaces import Space
 
 SIDE = 64
 _KEPT_BLACK = 1e-30  # Not zero, which marks a hole.
+_CACHE_LINE = 64  # Bytes.
 
 
 @lru_cache(maxsize=32)
@@ -26,17 +28,38 @@ def _taps(length: int, side: int, smooth: bool) -> tuple[np.ndarray, np.ndarray]
 
 
 def planes_at(image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Return the (channels, ...) values of an (H, W, channels) image at rows and columns that broadcast together.
+    """Return the (channels, *rows.shape, *columns.shape) values of an (H, W, channels) image where they cross.
 
-    The usual layouts are read as one line, which is several times faster than the general way.
+    The usual layouts are read as lines of single values, which is several times faster than the general way.
     """
     if image.strides[2] < 0:
         return planes_at(image[..., ::-1], rows, columns)[::-1]
-    planes, places = image.transpose(2, 0, 1), rows * image.shape[1] + columns
+    (_, width, count), down, across = image.shape, rows.reshape(-1, 1), columns.ravel()
+    band, planes = image[:, across.min() : across.max() + 1], image.transpose(2, 0, 1)
     if planes.flags.c_contiguous:
-        return planes.reshape(len(planes), -1).take(places, axis=1)
-    packed = image.flags.c_contiguous
-    return np.moveaxis(image.reshape(-1, len(planes)).take(places, axis=0) if packed else image[rows, columns], -1, 0)
+        picked = planes.reshape(count, -1).take(down * width + across, axis=1)
+    elif band[0].flags.c_contiguous and band[0].nbytes < _CACHE_LINE * len(across):  # Whole rows are read in any case.
+        places = count * (across - across.min()) + np.arange(count)[:, None]
+        picked = band[down].reshape(len(down), -1).take(places, axis=1).swapaxes(0, 1)
+    elif image.flags.c_contiguous:
+        picked = image.reshape(-1, count).take(down * width + across, axis=0).transpose(2, 0, 1)
+    else:
+        picked = planes[:, down, across]
+    return picked.reshape(count, *rows.shape, *columns.shape)
+
+
+def decoded(stored: np.ndarray, space: Space, keep_clipped: bool = False) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return (3 or 4, ...) stored values as (3, ...) linear light, and the (...) tests that evidence must pass."""
+    linear = space.decode(stored[:3])
+    tests = [np.isfinite(linear).all(axis=0)] if stored.dtype.kind == "f" else []
+    if not keep_clipped:
+        largest = linear.max(axis=0)
+        tests.append(largest > 0)
+        if space.clips(stored.dtype) or not runs_past_white(np.where(np.all(tests, axis=0), largest, 0)):
+            tests.append(largest <= CLIP_FRACTION)
+    if len(stored) == 4:
+        tests.append(stored[3] >= (np.iinfo(stored.dtype).max if stored.dtype.kind == "u" else 1) / 2)
+    return linear, tests
 
 
 def thumbnail(photo: Photo, mask: np.ndarray | None = None, side: int = SIDE, keep_clipped: bool = False) -> np.ndarray:
@@ -47,24 +70,14 @@ def thumbnail(photo: Photo, mask: np.ndarray | None = None, side: int = SIDE, ke
     picture is interpolated. In memory each channel is a plane.
     """
     (rows, down), (columns, across) = (_taps(length, side, keep_clipped) for length in photo.pixels.shape[:2])
-    places = rows[:, None, :, None], columns[:, None]  # One whole picture for each of a pixel's four samples.
-    stored = planes_at(photo.pixels, *places)
-    linear = photo.space.decode(stored[:3])
-    tests = [np.isfinite(linear).all(axis=0)] if stored.dtype.kind == "f" else []
-    if not keep_clipped:
-        largest = linear.max(axis=0)
-        tests.append(largest > 0)
-        if photo.space.clips(stored.dtype) or not runs_past_white(np.where(np.all(tests, axis=0), largest, 0)):
-            tests.append(largest <= CLIP_FRACTION)
-    if len(stored) == 4:
-        tests.append(stored[3] >= (np.iinfo(stored.dtype).max if stored.dtype.kind == "u" else 1) / 2)
+    linear, tests = decoded(planes_at(photo.pixels, rows, columns), photo.space, keep_clipped)
     if mask is not None:
-        tests.append(planes_at(mask[..., None], *places)[0])
-
+        tests.append(planes_at(mask[..., None], rows, columns)[0])
     with np.errstate(invalid="ignore"):
-        pairs = linear[:, 0] * down[0, :, None] + linear[:, 1] * down[1, :, None]
-        mean = pairs[:, 0] * across[0] + pairs[:, 1] * across[1]
-    mean.clip(_KEPT_BLACK if keep_clipped else 0, np.inf, out=mean)
+        pairs = linear[:, 0] * down[0, :, None, None] + linear[:, 1] * down[1, :, None, None]
+        mean = pairs[:, :, 0] * across[0] + pairs[:, :, 1] * across[1]
+    np.maximum(mean, _KEPT_BLACK if keep_clipped else 0, out=mean)
     if tests:
-        np.copyto(mean, 0, where=~np.all(tests, axis=(0, 1, 2)))  # One bad sample spoils its pixel.
+        usable = reduce(np.logical_and, tests).all(axis=0)  # One bad sample spoils its pixel.
+        np.copyto(mean, 0, where=~(usable[:, 0] & usable[:, 1]))
     return mean.transpose(1, 2, 0)

@@ -2,6 +2,7 @@
 
 from typing import Unpack
 
+from greycard.colorimetry.correction import core_count
 from greycard.inference.estimate import Estimate
 from greycard.workflows.inputs import Image, load_photo
 from greycard.workflows.options import EstimateKeywords, Options
@@ -35,4 +36,4 @@ def estimate(image: Image, **keywords: Unpack[EstimateKeywords]) -> Estimate:
         max_megapixels: The size past which a file is refused from its header; 500 by default.
     """
     options = Options.of(keywords)
-    return light_of(load_photo(image, options), options)
+    return light_of(load_photo(image, options), options, core_count())

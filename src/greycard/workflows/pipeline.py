@@ -22,15 +22,16 @@ from greycard.workflows.inputs import mask_for
 from greycard.workflows.options import Options
 
 
-def believe(photo: Photo, options: Options) -> Belief:
+def believe(photo: Photo, options: Options, threads: int = 1) -> Belief:
     """Gather all the evidence that one photo holds of its light."""
     scene = Scene(photo, mask_for(photo, options), gaussian=options.method == "gaussian")
-    belief = scene.belief()
-    if belief.basis is not Basis.NO_COLOUR and (options.faces or options.regions):
-        from greycard.inference.evidence.known import add_known_objects
+    if photo.monochrome or not (options.faces or options.regions):
+        belief = scene.belief()
+    else:
+        from greycard.inference.evidence.known import belief_with_objects
 
-        belief = add_known_objects(
-            belief, scene, faces=options.faces, regions=options.regions, face_model=options.face_model
+        belief = belief_with_objects(
+            scene, faces=options.faces, regions=options.regions, face_model=options.face_model, threads=threads
         )
     return belief.add(*options.evidence)
 
@@ -49,12 +50,12 @@ def conclude(belief: Belief, options: Options) -> Estimate:
     return decide(belief, options.intent, light_uv)
 
 
-def light_of(photo: Photo, options: Options) -> Estimate:
+def light_of(photo: Photo, options: Options, threads: int = 1) -> Estimate:
     """Return the light to remove from `photo`, in its own space: the one in `options`, or else its own."""
     if options.light is not None:
         return given_light(photo, options.light)
     if not options.is_baseline or photo.monochrome:
-        return conclude(believe(photo, options), options)
+        return conclude(believe(photo, options, threads), options)
     rgb = CLASSIC_METHODS[options.method](thumbnail(photo, mask_for(photo, options)))
     unchanged = Estimate(np.ones(3), photo.space, notes=photo.notes, as_shot=photo.as_shot)
     if rgb.max() > 0:

@@ -1,6 +1,5 @@
 """Parts of a photo, and their colour."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +9,7 @@ from greycard.colorimetry.chroma import uv_from_white
 from greycard.colorimetry.photo import Photo
 from greycard.errors import GreycardError
 from greycard.inference.belief import Box
-from greycard.inference.thumbnail import SIDE, thumbnail
+from greycard.inference.thumbnail import SIDE, decoded
 
 CELL_CENTRES = (np.arange(SIDE) + 0.5) / SIDE
 
@@ -45,9 +44,9 @@ class Area:
 
 def box_in(box: np.ndarray, size: tuple[int, int]) -> Box:
     """Round a (4,) box, and cut it to a picture of (height, width)."""
-    left, top, right, bottom = (
-        np.clip(np.rint([*box[:2], *(box[:2] + box[2:])]), 0, size[::-1] * 2).astype(int).tolist()
-    )
+    x, y, width, height = box.tolist()
+    edges = zip((x, y, x + width, y + height), size[::-1] * 2, strict=True)
+    left, top, right, bottom = (round(min(max(edge, 0), limit)) for edge, limit in edges)
     return left, top, right - left, bottom - top
 
 
@@ -96,7 +95,8 @@ def _area_of_box(box: np.ndarray, size: tuple[int, int], name: str, steps: int) 
             "image; a box is x, y, width and height, in pixels"
         )
     x, y = ((np.arange(min(side, steps)) + 0.5) * side / min(side, steps) for side in (width, height))
-    points = np.stack(np.meshgrid((left + x) / size[1], (top + y) / size[0]), axis=-1)
+    points = np.empty((len(y), len(x), 2))
+    points[..., 0], points[..., 1] = (left + x) / size[1], (top + y[:, None]) / size[0]
     rows, columns = CELL_CENTRES * size[0] - top, CELL_CENTRES * size[1] - left
     return Area(points.reshape(-1, 2), np.outer((rows >= 0) & (rows < height), (columns >= 0) & (columns < width)))
 
@@ -118,17 +118,14 @@ class Colour:
 
 def usable_pixels(photo: Photo, area: Area) -> np.ndarray:
     """Return the (N, 3) linear RGB at those of the area's points that are not clipped, black or transparent."""
-    stored = area.values_in(photo.pixels)
-    side = math.isqrt(len(stored)) + 1
-    sheet = np.zeros((side * side, stored.shape[1]), stored.dtype)
-    sheet[: len(stored)] = stored  # As a picture that is its own thumbnail, so that the same rules pick the pixels.
-    linear = thumbnail(Photo(sheet.reshape(side, side, -1), photo.space), side=side).reshape(-1, 3)
-    return linear[linear.any(axis=1)].astype(np.float64)
+    linear, tests = decoded(area.values_in(photo.pixels).T, photo.space)
+    return np.maximum(linear[:, np.all(tests, axis=0)].T, 0, dtype=np.float64)
 
 
 def _middle(values: np.ndarray) -> np.ndarray:
     """The median along the first axis. NumPy's own imports masked arrays, which takes longer than an estimate."""
-    return np.sort(values, axis=0)[(len(values) - 1) // 2 : len(values) // 2 + 1].mean(axis=0)
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
 def colour_of(photo: Photo, area: Area, least_usable: float) -> Colour | None:
@@ -142,5 +139,5 @@ def colour_of(photo: Photo, area: Area, least_usable: float) -> Colour | None:
     distances = np.hypot(*(chroma - _middle(chroma)).T)
     spread = float(_middle(distances))
     mean = linear[distances <= 2 * spread].mean(axis=0)
-    level = np.clip(np.sqrt(mean.clip(0).mean()) - 0.5, -0.25, 0.35) if photo.space.clips(photo.pixels.dtype) else 0
+    level = min(max(np.sqrt(mean.sum() / 3) - 0.5, -0.25), 0.35) if photo.space.clips(photo.pixels.dtype) else 0
     return Colour(uv_from_white(mean, photo.space), spread, float(level))

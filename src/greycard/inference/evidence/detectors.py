@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -29,7 +30,9 @@ class SkinMap:
     def at(self, points: np.ndarray) -> np.ndarray:
         """Return the log-odds at (N, 2) points."""
         shape = np.array(self.log_odds.shape[::-1])
-        columns, rows = np.clip((points - self.corner) / self.size * shape, 0, shape - 1).astype(np.intp).T
+        columns, rows = (
+            np.minimum(np.maximum((points - self.corner) / self.size * shape, 0), shape - 1).astype(np.intp).T
+        )
         return self.log_odds[rows, columns]
 
 
@@ -59,8 +62,9 @@ def distinct(faces: list[Face]) -> list[Face]:
 def network_faces(photo: Photo) -> tuple[list[Face], SkinMap]:
     """Search a small view of the whole photo, then look closely at whatever may be a face. Faint ones are kept."""
     height, width = photo.pixels.shape[:2]
-    size = preview_size(photo, _SEARCH_ROWS**2 * np.clip(width / height, 1, _WIDEST))
-    ((candidates, skin),) = _look(photo, np.zeros((1, 2)), (width, height) / size[None], size)
+    size = preview_size(photo, _SEARCH_ROWS**2 * min(max(width / height, 1), _WIDEST))
+    ((found, skin),) = _look(photo, np.zeros((1, 2)), (width, height) / size[None], size)
+    candidates = list(islice(found, MOST_FACES))
     faces = [face for face in candidates if face.score > _SURE]
     if unsure := [face for face in candidates if face.score <= _SURE]:
         faces += _looked_at_closely(photo, unsure)
@@ -71,37 +75,39 @@ def _looked_at_closely(photo: Photo, candidates: list[Face]) -> Iterator[Face]:
     zooms, size = np.array([[face.size[1] / CLOSE_HEIGHT] * 2 for face in candidates]), np.full(2, _CLOSE_SIDE)
     corners = [face.centre for face in candidates] - zooms * size / 2
     for candidate, (faces, _) in zip(candidates, _look(photo, corners, zooms, size), strict=True):
-        yield from [replace(f, score=(f.score + candidate.score) / 2) for f in faces if f.covers(candidate)][:1]
+        if face := next(filter(candidate.covers, faces), None):
+            yield replace(face, score=(face.score + candidate.score) / 2)
 
 
-def _look(photo: Photo, corners: np.ndarray, zooms: np.ndarray, size: np.ndarray) -> list[tuple[list[Face], SkinMap]]:
+def _look(
+    photo: Photo, corners: np.ndarray, zooms: np.ndarray, size: np.ndarray
+) -> Iterator[tuple[Iterator[Face], SkinMap]]:
     """Run the network once, on views that have (N, 2) corners and zooms."""
     outputs = run_network("faces", pictures=preview(photo, corners, zooms, size))
-    return [_read(size, *view) for view in zip(*outputs, corners, zooms, strict=True)]
+    for scores, shapes, log_odds, corner, zoom in zip(*outputs, corners, zooms, strict=True):
+        skin = SkinMap(log_odds, corner, zoom * size)
+        yield _faces_in(scores, shapes, zoom, skin), skin
 
 
-def _read(
-    size: np.ndarray, scores: np.ndarray, shapes: np.ndarray, log_odds: np.ndarray, corner: np.ndarray, zoom: np.ndarray
-) -> tuple[list[Face], SkinMap]:
-    """Turn the network's outputs for one view into faces and skin.
+def _faces_in(scores: np.ndarray, shapes: np.ndarray, zoom: np.ndarray, skin: SkinMap) -> Iterator[Face]:
+    """Turn the network's outputs for one view into faces, the likeliest first.
 
     A cell's shape terms are its way to the face's centre, the logs of the face's width and height, and the way on to
     each eye. Ways are in heights of the face.
     """
-    skin = SkinMap(log_odds, corner, zoom * size)
-    faces: list[Face] = []
-    rows, columns = np.nonzero(scores > _LEAST_CANDIDATE)
-    if not len(rows):
-        return faces, skin
-    scores, terms = scores[rows, columns], shapes[:, rows, columns].T
-    sizes = TYPICAL_HEIGHT * np.exp(terms[:, 2:4])
-    centres = STRIDE * (np.column_stack([columns, rows]) + 0.5) + terms[:, :2] * sizes[:, 1:]
-    guesses = np.hstack([centres, sizes, np.tile(centres, 2) + terms[:, 4:] * sizes[:, 1:]]).reshape(-1, 4, 2) * zoom
-    while len(scores) and len(faces) < MOST_FACES:  # The cells that point to one face vote on its shape.
+    likely = scores > _LEAST_CANDIDATE
+    if not likely.any():
+        return
+    scores, terms = scores[likely], shapes[:, likely].T.reshape(-1, 4, 2).astype(np.float64)
+    sizes = TYPICAL_HEIGHT * np.exp(terms[:, 1])
+    guesses = terms * sizes[:, 1:, None]
+    guesses[:, 0] += STRIDE * (np.array(likely.nonzero()[::-1]).T + 0.5)
+    guesses[:, 1] = sizes
+    guesses[:, 2:] += guesses[:, :1]
+    while len(scores):  # The cells that point to one face vote on its shape.
         best = scores.argmax()
         same = (np.abs(guesses[:, 0] - guesses[best, 0]) <= guesses[best, 1] / 2).all(axis=1)
-        votes = np.exp(scores[same] - scores[best], dtype=np.float64)
-        voted = np.einsum("n,nij->ij", votes / votes.sum(), guesses[same])
-        faces.append(Face(corner + voted[0], voted[1], corner + voted[2:], float(scores[best]), skin))
+        votes = same * np.exp(scores - scores[best])
+        voted = (votes @ guesses.reshape(-1, 8)).reshape(4, 2) * (zoom / votes.sum())
+        yield Face(skin.corner + voted[0], voted[1], skin.corner + voted[2:], float(scores[best]), skin)
         scores, guesses = scores[~same], guesses[~same]
-    return faces, skin

@@ -1,6 +1,7 @@
 """Adding faces, marked objects and a grey card to the posterior."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -85,17 +86,23 @@ def find_known_objects(
     return sightings, list(dict.fromkeys(notes))
 
 
-def add_known_objects(
-    belief: Belief, scene: Scene, *, faces: bool, regions: Mapping[Any, Any], face_model: str | PathLike[str] | None
+def belief_with_objects(
+    scene: Scene, *, faces: bool, regions: Mapping[Any, Any], face_model: str | PathLike[str] | None, threads: int = 1
 ) -> Belief:
-    """Return the belief that `scene` gave, given the known objects too."""
-    photo, mask = scene.photo, scene.mask
+    """Return the belief that `scene` gives, given the known objects too. A second thread reads the scene meanwhile."""
+    photo = scene.photo
+    with ThreadPoolExecutor(1) as pool:
+        read = pool.submit(scene.belief).result if threads > 1 else scene.belief
+        if "chart" not in regions:
+            found = find_known_objects(photo, faces=faces, regions=regions, mask=scene.mask, face_model=face_model)
+        belief = read()
+    if belief.basis is Basis.NO_COLOUR:
+        return belief
     if "chart" in regions:
         chart = read_chart(photo, regions["chart"])
         measured = posterior_of(chart.light, belief.posterior.grid)
         return replace(belief, posterior=measured, basis=Basis.MEASUREMENT, notes=merged(belief.notes, chart.notes))
-    sightings, notes = find_known_objects(photo, faces=faces, regions=regions, mask=mask, face_model=face_model)
-    posterior = belief.posterior
+    (sightings, notes), posterior = found, belief.posterior
     if cards := [(each.area, each.colour) for each in sightings if each.kind == "grey"]:
         measured, remarks = measured_light(photo, cards, posterior.grid)
         return replace(belief, posterior=measured, basis=Basis.MEASUREMENT, notes=merged(belief.notes, notes, remarks))
@@ -132,8 +139,8 @@ def _fused(whole: Posterior, sightings: list[Sighting], scene: Scene) -> Posteri
     """
     fused, space = whole, scene.photo.space
     apart = [each for each in sightings if each.kind not in _SCENERY and (each.marked or not space.rendered)]
-    hidden = np.any([each.area.cells for each in apart], axis=0)
-    if hidden.any() and whole.evidence:  # A scene that showed nothing shows no more without the objects.
+    # A scene that showed nothing shows no more without the objects.
+    if apart and whole.evidence and (hidden := np.any([each.area.cells for each in apart], axis=0)).any():
         fused = scene.without(hidden)
     for kind in dict.fromkeys(each.kind for each in sightings):
         fused = fused.add(evidence_of([each for each in sightings if each.kind == kind], space))

@@ -8,12 +8,13 @@ import numpy as np
 from greycard import data
 from greycard.colorimetry.spaces import Space
 from greycard.inference.evidence.appearance import Appearance, appearance, chroma_of, sensitivities_of
+from greycard.inference.posterior import mahalanobis_sq
 from greycard.spectral.objects import ObjectPrior, builtin_prior
 
 _DEGREES_OF_FREEDOM = 8
 # What a supposed object may be instead: something colourless, such as a statue or a print, or anything at all.
 _OTHER_SHARES = np.array([0.02, 0.04])
-_OTHER_SDS = np.array([0.08, 0.35])
+_OTHER_SCALES = np.multiply.outer(np.square([0.08, 0.35]), np.eye(2))
 _PAINT_DENSITY = 0.15  # Paint and coloured spotlights may have any colour. This bounds what one object can prove.
 _SHARED_ERROR_WITHOUT_CURVE = 0.4
 # How far a light may lie from where the space puts it.
@@ -24,13 +25,8 @@ _SKY_NOT_THE_LIGHT = 0.1
 
 def student_density(uv: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """Return (N, K) Student-t densities at (N, 2) points, given (K, 2) centres and (K, 2, 2) scale matrices."""
-    inverse = np.linalg.inv(scales) / _DEGREES_OF_FREEDOM
-    linear = np.einsum("kij,kj->ki", inverse, centres)
-    terms = [1 + np.vecdot(linear, centres), *(-2 * linear.T), inverse[:, 0, 0], 2 * inverse[:, 0, 1], inverse[:, 1, 1]]
-    u, v = uv.T
-    # Not a matrix product, which would wake OpenBLAS's threads.
-    base = np.einsum("tk,tn->kn", np.array(terms), np.array([np.ones_like(u), u, v, u * u, u * v, v * v])).T
-    return np.exp(np.log(base) * (-1 - _DEGREES_OF_FREEDOM / 2)) / (2 * np.pi * np.sqrt(np.linalg.det(scales)))
+    distances_sq, areas = mahalanobis_sq(uv, centres, scales)
+    return (np.exp(np.log(1 + distances_sq / _DEGREES_OF_FREEDOM) * (-1 - _DEGREES_OF_FREEDOM / 2)) / areas).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +55,16 @@ class ObjectEvidence:
     def densities(self, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the (N, objects) density of each colour at (N, 2) lights: if it is of this kind, and if it is not."""
         count, looks = len(self.colours), self._appearance
-        offsets, covariances = looks.at_levels(np.broadcast_to(self.levels, count))
+        offsets, covariances = looks.at_levels(np.full(count, self.levels))
         centres = (self.colours[:, None] - offsets).reshape(-1, 2)
         groups = student_density(uv + uv @ looks.slope, centres, covariances.reshape(-1, 2, 2))
-        scales = np.tile(_OTHER_SDS[:, None, None] ** 2 * np.eye(2), (count, 1, 1))
-        others = student_density(uv, self.colours.repeat(len(_OTHER_SDS), axis=0), scales)
+        others = student_density(
+            uv, self.colours.repeat(len(_OTHER_SHARES), axis=0), np.vstack([_OTHER_SCALES] * count)
+        )
         shares = (1 - _OTHER_SHARES.sum()) * looks.shares
         return (
-            (groups.reshape(-1, len(shares)) @ shares).reshape(-1, count),
-            (others.reshape(-1, len(_OTHER_SHARES)) @ _OTHER_SHARES).reshape(-1, count) + _PAINT_DENSITY,
+            (shares @ groups.T.reshape(count, -1, len(uv))).T,
+            (_OTHER_SHARES @ others.T.reshape(count, -1, len(uv))).T + _PAINT_DENSITY,
         )
 
     def __call__(self, uv: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ class Scene:
 
 def _is_black_and_white(linear: np.ndarray) -> bool:
     """Whether a thumbnail shows something, and all of it in greys."""
-    green = linear[..., 1]
-    if np.abs(linear[..., ::2] - green[..., None]).mean() >= _GREY_WITHIN * green.mean():
+    red, green, blue = linear.transpose(2, 0, 1)
+    if (np.abs(red - green) + np.abs(blue - green)).sum() / 2 >= _GREY_WITHIN * green.sum():
         return False
     return bool(green.std() > _LEAST_SHADING * green.mean())

@@ -33,7 +33,7 @@ def yunet_faces(photo: Photo, model: str | os.PathLike[str]) -> list[Face]:
     width, height = fixed_size or -(-size // _STRIDES[-1]) * _STRIDES[-1]
     size = np.maximum(size * min(width / size[0], height / size[1], 1), 1).astype(int)
     zoom, canvas = photo.pixels.shape[1::-1] / size, np.zeros((1, 3, height, width), np.float32)
-    canvas[0, ::-1, : size[1], : size[0]] = 255 * preview(photo, np.zeros(2), zoom, size)
+    canvas[0, ::-1, : size[1], : size[0]] = 255 * preview(photo, np.zeros((1, 2)), zoom[None], size)[0]
     outputs, faces = iter(network.run(_OUTPUTS, {network.get_inputs()[0].name: canvas})), []
     for stride in _STRIDES:
         kinds, objects, boxes, points = (next(outputs)[0] for _ in range(4))
