@@ -6,7 +6,7 @@ from typing import Unpack
 
 import numpy as np
 
-from greycard.colorimetry.correction import Correction
+from greycard.colorimetry.correction import Correction, core_count
 from greycard.colorimetry.mixed import MixedCorrection
 from greycard.workflows import arrays, mosaics
 from greycard.workflows.inputs import Image, load_photo, reordered
@@ -35,7 +35,7 @@ def find_correction(image: Image, **keywords: Unpack[BalanceKeywords]) -> Correc
     Where `mixed=True` finds several lights it is a `MixedCorrection`, which suits only this picture, at any size.
     """
     options = Options.of(keywords, BalanceKeywords)
-    return correction_for(light_of(load_photo(image, options), options), options)
+    return correction_for(light_of(load_photo(image, options), options, core_count()), options)
 
 
 def balanced(image: Image, options: Options, threads: int | None = None) -> np.ndarray:
@@ -44,8 +44,8 @@ def balanced(image: Image, options: Options, threads: int | None = None) -> np.n
         from greycard.workflows.still import balanced_pixels
 
         return np.ascontiguousarray(reordered(balanced_pixels(image, options), options.order))
-    photo = load_photo(image, options)
-    correct = partial(correction_for(light_of(photo, options), options).apply, threads=threads)
+    photo, threads = load_photo(image, options), threads or core_count()
+    correct = partial(correction_for(light_of(photo, options, threads), options).apply, threads=threads)
     if options.pattern:
         return mosaics.corrected(arrays.native(np.asarray(image)), options.pattern, photo.space, correct)
     offsets = mosaics.rgb_offsets(photo.space)
