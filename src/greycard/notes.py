@@ -38,6 +38,19 @@ class Note(str):
         return Note, (self.topic, str(self))
 
 
+def has_topic(notes: Iterable[Note], topic: Topic) -> bool:
+    return any(note.topic is topic for note in notes)
+
+
+def one_light_note(taker: str) -> Note:
+    return Note(Topic.MIXED_LIGHT, f"{taker} takes one light, so mixed light is not corrected in it")
+
+
+def reworded(notes: Iterable[Note], new: Note) -> tuple[Note, ...]:
+    """Return the notes with `new` in the place of those on its topic."""
+    return merged(new if note.topic is new.topic else note for note in notes)
+
+
 def merged(*groups: Iterable[Note]) -> tuple[Note, ...]:
     """Return the notes of all the groups in order, each once."""
     return tuple(dict.fromkeys(note for group in groups for note in group))

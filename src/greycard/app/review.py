@@ -16,10 +16,12 @@ import PIL.Image
 from greycard.app import plot
 from greycard.app.pages import templates
 from greycard.errors import GreycardError
+from greycard.notes import Topic, has_topic
 from greycard.workflows.batch.discover import PHOTO_SUFFIXES, PathLike, Paths, is_video, suffix_of
 from greycard.workflows.batch.files import Result
-from greycard.workflows.batch.jobs import Task, photo_and_light
+from greycard.workflows.batch.jobs import Task, photo_and_light, without_map
 from greycard.workflows.batch.runner import Batch, CorrectingKeywords
+from greycard.workflows.light_map import map_key, map_picture
 from greycard.workflows.outputs import writing
 from greycard.workflows.pipeline import correction_for
 from greycard.workflows.still import displayable
@@ -31,7 +33,7 @@ _QUALITY = 72
 
 @dataclass(frozen=True)
 class Card:
-    """One photo on the page: two JPEGs, the original's (height, width), and the SVG path of the doubt."""
+    """One photo on the page: two JPEGs, the original's (height, width), the SVG path of the doubt, and a map."""
 
     result: Result
     name: str
@@ -39,6 +41,12 @@ class Card:
     after: bytes = b""
     size: tuple[int, int] = (1, 1)
     outline: str = ""
+    map: bytes = b""
+
+    @property
+    def has_mixed_light(self) -> bool:
+        light = self.result.estimate
+        return light is not None and (bool(self.map) or has_topic(light.notes, Topic.MIXED_LIGHT))
 
 
 def write_review(
@@ -67,9 +75,11 @@ def write_review(
 
 def _card(side: int, task: Task) -> Card:
     photo, light = photo_and_light(task)
-    before, after = (_jpeg(displayable(photo, chosen), side) for chosen in (None, correction_for(light, task.options)))
+    before, after = (displayable(photo, chosen) for chosen in (None, correction_for(light, task.options)))
+    mapped = _jpeg(map_picture(light, after), side * 2 // 3) if len(light.lights) > 1 else b""
     outline = "" if light.posterior is None else plot.doubt_outline(light.posterior)
-    return Card(Result(Path(task.path), replace(light, posterior=None)), task.path, before, after, photo.size, outline)
+    result = Result(Path(task.path), replace(without_map(light), posterior=None))
+    return Card(result, task.path, _jpeg(before, side), _jpeg(after, side), photo.size, outline, mapped)
 
 
 def _jpeg(pixels: np.ndarray, side: int) -> bytes:
@@ -95,5 +105,7 @@ def page(cards: Sequence[Card]) -> Iterator[str]:
         others=sorted((each for each in shown if not each[2].needs_review), key=lambda each: each[1].result.group or 0),
         failed=[card for card in cards if card.result.error is not None],
         groups=groups,
+        mixed=[card for card in cards if card.has_mixed_light],
+        map_key=map_key,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -23,7 +23,7 @@ from greycard.cli.options import (
 from greycard.cli.printing import Report, reporting
 from greycard.errors import GreycardError
 from greycard.files.text import counted, kelvin_text, printable
-from greycard.notes import Topic
+from greycard.notes import Topic, has_topic
 
 if TYPE_CHECKING:
     from greycard.workflows.batch.files import Result
@@ -115,7 +115,7 @@ def _tell(results: Iterable["Result"], output: Path, report: Report) -> None:
                 listed = ", ".join(f"{kelvin_text(each.cct_kelvin)} ({each.share:.0%})" for each in parts)
                 report.note(result.path, f"corrected for {len(parts)} lights: {listed}")
             elif not is_video(result.path):
-                counts.update(unmixed=int(any(note.topic is Topic.MIXED_LIGHT for note in result.estimate.notes)))
+                counts.update(unmixed=int(has_topic(result.estimate.notes, Topic.MIXED_LIGHT)))
             for note in result.estimate.notes or ("the light is uncertain",) * result.estimate.needs_review:
                 report.note(result.path, note)
     lights = f", under {counted(len(groups - {None}), 'light')}" if groups - {None} else ""

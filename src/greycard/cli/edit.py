@@ -38,11 +38,15 @@ def command(
       greycard edit wedding/
       greycard edit /media/card --decisions wedding.json
     """
+    from greycard.workflows.editing.workers import EarlyWorkers
+
+    workers, report = EarlyWorkers(shared.jobs), Report()
     from greycard.workflows.editing.session import Session
 
-    report = Report()
     with shared.keywords() as options:
-        session = Session(paths, decisions, strength=strength, warmth_mired=warmth, on_note=report.tell, **options)
+        session = Session(
+            paths, decisions, workers, strength=strength, warmth_mired=warmth, on_note=report.tell, **options
+        )
     from greycard.app.editor.server import Server  # Only now, so that photos are read while it loads.
 
     server = Server(session, port)

@@ -38,7 +38,8 @@ def command(
 ) -> None:
     """Write one web page that shows each photo before and after, the doubtful ones first.
 
-    The page holds its pictures, so it can be moved or sent. With --match it shows the groups too.
+    The page holds its pictures, so it can be moved or sent. With --match it shows the groups too, and with
+    --mixed where each light falls.
 
     \b
     Example:

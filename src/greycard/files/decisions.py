@@ -1,7 +1,8 @@
 """The decisions file: what the user did in the editor, beside the lights that came of it.
 
 Applying the file reads only those lights, so it gives the same result when the estimator has changed. Lights are
-in reference log chroma, which belongs to no one camera. A field that has its default is left out.
+in reference log chroma, which belongs to no one camera. A field that has its default is left out. Mixed light is the
+exception: how a photo's lights lie around the stored one is found again.
 """
 
 import json
@@ -71,7 +72,8 @@ def _stored(check: _Check, default: Any = MISSING) -> Any:
 class Click:
     """Something grey or a face, at fractions of the upright photo's width and height, and the colour found there.
 
-    `sd` is how closely a grey gives the light, and `level` is where skin lies on the tone curve.
+    `sd` is how closely a grey gives the light, and `level` is where skin lies on the tone curve. Under mixed
+    light, `local` is how far the light at the spot lies from the photo's main light.
     """
 
     kind: ClickKind = _stored(_one_of("grey", "skin"))
@@ -80,6 +82,7 @@ class Click:
     colour: Uv = _stored(_uv)
     sd: float = _stored(_number(1e-4, 100), 0.01)
     level: float = _stored(_number(-1, 1), 0.0)
+    local: Uv = _stored(_uv, (0.0, 0.0))
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +122,7 @@ class Group:
     Attributes:
         light: The colour that is made neutral, at a strength of 1.
         raw: Whether they hold sensor data.
+        mixed: Whether each part of a photo gets its own light. `light` is then the main one, and the rest follow it.
         verdict: What the user made of the result; None before they say.
         radius_deg, doubt, note: How sure the estimate was, why it needed a look, and what else there is to say.
     """
@@ -127,6 +131,7 @@ class Group:
     raw: bool = _stored(_one_of(True, False), False)
     verdict: Literal["accepted", "original"] | None = _stored(_one_of("accepted", "original"), None)
     intent: Literal["natural", "neutral"] = _stored(_one_of("natural", "neutral"), "natural")
+    mixed: bool = _stored(_one_of(True, False), False)
     strength: float = _stored(_number(0, 2), 1.0)
     warmth_mired: float = _stored(_number(-200, 200), 0.0)
     radius_deg: float | None = _stored(_number(0, 180), None)

@@ -113,7 +113,7 @@ def options_for(group: Group, member: Member, options: Options, number: int = 1)
         radius_deg=np.nan if group.radius_deg is None else group.radius_deg,
         needs_review=doubt is not None,
         notes=() if doubt is None else (Note(Topic.DOUBT, doubt),),
-        basis=Basis.MEASUREMENT,
+        basis=Basis.PICTURE if group.mixed else Basis.MEASUREMENT,
         group=number,
     )
     strength, warmth_mired = (0.0, 0.0) if group.verdict == "original" else (group.strength, group.warmth_mired)
@@ -122,6 +122,8 @@ def options_for(group: Group, member: Member, options: Options, number: int = 1)
         camera=options.camera,
         max_megapixels=options.max_megapixels,
         light=light,
+        mixed=group.mixed and group.verdict != "original",
+        intent=group.intent if group.mixed else "natural",
         strength=strength,
         warmth_mired=warmth_mired,
     )
@@ -145,6 +147,8 @@ def decided_options(
         tell(Note(Topic.READING, words))
     if options.light is not None or options.strength != 1 or options.warmth_mired:
         tell(Note(Topic.READING, "the photos in the decisions keep the light, strength and warmth that those give"))
+    if options.mixed:
+        tell(Note(Topic.MIXED_LIGHT, "the photos in the decisions have mixed light only where it was switched on"))
     homes = {each.key: (group, number) for number, group in enumerate(decisions.groups, 1) for each in group.photos}
     return {
         path: options_for(homes[member.key][0], member, options, homes[member.key][1])

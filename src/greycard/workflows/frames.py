@@ -15,6 +15,7 @@ from greycard.inference.combine.sequence import Observation, Reading, smooth
 from greycard.inference.combine.steadiness import Look
 from greycard.inference.estimate import Estimate
 from greycard.inference.thumbnail import thumbnail
+from greycard.notes import one_light_note, reworded
 from greycard.workflows.inputs import mask_for
 from greycard.workflows.options import Options
 from greycard.workflows.pipeline import believe, conclude, light_of
@@ -64,6 +65,7 @@ class Observer:
         if due and not dark:
             read: Callable[..., Belief | Estimate] = light_of if options.is_baseline else believe
             own = read(detailed() if detailed else photo, replace(options, faces=seek))
+            own = replace(own, notes=reworded(own.notes, one_light_note("a video")))
             self._read_s, self._sought_s = time_s, time_s if seek else self._sought_s
             # A surer kind of knowledge starts afresh, and one less sure does not replace what is known.
             surer = 1 if reading is None else _surer(own.basis, reading.own.basis)

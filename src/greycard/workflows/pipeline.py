@@ -1,6 +1,7 @@
 """The one way from a photo to its correction: evidence, a belief, a decision."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from greycard.inference.thumbnail import thumbnail
 from greycard.notes import Note, Topic, merged
 from greycard.workflows.inputs import mask_for
 from greycard.workflows.options import Options
+
+Given = TypeVar("Given", bound=Estimate)
 
 
 def believe(photo: Photo, options: Options, threads: int = 1) -> Belief:
@@ -75,6 +78,19 @@ def given_light(photo: Photo, light: Estimate | np.ndarray) -> Estimate:
     if light.shape == ():
         light = as_white(np.linalg.solve(space.xyz_from_rgb, xyz_from_xy(xy_from_temperature(float(light)))))
     return Estimate(light / light[1], space, notes=photo.notes, as_shot=photo.as_shot, basis=Basis.MEASUREMENT)
+
+
+def with_main_light(own: Estimate, given: Given) -> Given:
+    """Return `given` with a photo's `own` lights and map, which all shift as far as its main light must."""
+    space, wanted_uv = own.space, given.wanted_uv - own.wanted_uv
+    shift_uv = uv_from_white(given.white, given.space) - uv_from_white(own.white, space)
+
+    def shifted(light: Estimate) -> Estimate:
+        white = white_from_uv(uv_from_white(light.white, space) + shift_uv, space)
+        return replace(light, white=white, wanted_uv=light.wanted_uv + wanted_uv, posterior=None)
+
+    lights, white = tuple(map(shifted, own.lights)), shifted(own).white
+    return replace(given, white=white, space=space, as_shot=own.as_shot, lights=lights, shares=own.shares)
 
 
 def correction_for(light: Estimate, options: Options) -> Correction | MixedCorrection:

@@ -20,7 +20,7 @@ from greycard.inference.thumbnail import thumbnail
 from greycard.notes import merged
 from greycard.workflows.inputs import Image, load_photo, mask_for
 from greycard.workflows.options import JudgingKeywords, Options
-from greycard.workflows.pipeline import believe, conclude
+from greycard.workflows.pipeline import believe, conclude, light_of, with_main_light
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +43,8 @@ def estimate_shoot(
         images: Paths, Pillow images or arrays, which are read one at a time.
         space: As in `estimate`, or a list with one for each image.
         times: When each was taken, in seconds or as datetimes; files say so themselves.
-        **keywords: The others of `estimate`. Terms in `evidence` count once for each group.
+        **keywords: The others of `estimate`. Terms in `evidence` count once for each group. With `mixed`,
+            the group's light is each image's main one, and its other lights shift with that.
     """
     if isinstance(images, str | os.PathLike) or getattr(images, "ndim", 4) != 4:
         raise GreycardError("a shoot is a list of images; for a folder, use estimate_files(folder, match=True)")
@@ -51,15 +52,17 @@ def estimate_shoot(
     if options.is_baseline:
         raise GreycardError(f"a shoot pools posteriors, and {options.method} has none: use the method bayes")
     spaces = space if isinstance(space, Sequence) and not isinstance(space, str) else None
-    shots = []
+    shots, mixes = [], []
     for index, image in enumerate(images):
         own: Any = space if spaces is None else _nth(spaces, index, "space")
         photo = load_photo(image, replace(options, space=None if own is None else as_space(own)))
         shots.append(_shot(photo, options, None if times is None else _nth(times, index, "times")))
+        mixes += [light_of(photo, options)] if options.mixed else []
     for name, values in (("space", spaces), ("times", times)):
         if values is not None and len(values) > len(shots):
             raise GreycardError(f"{name} has {len(values)} entries for {len(shots)} images")
-    return list(match_shots(shots, options))
+    lights = match_shots(shots, options)
+    return list(map(with_main_light, mixes, lights) if options.mixed else lights)
 
 
 def _nth(values: Sequence[Any], index: int, name: str) -> Any:

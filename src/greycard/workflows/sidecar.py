@@ -14,7 +14,7 @@ from greycard.files.editors.known import EDITORS, EditorName
 from greycard.files.editors.matrices import AdobeProfile
 from greycard.files.stills import RAW_SUFFIXES
 from greycard.inference.estimate import Estimate
-from greycard.notes import Note, Topic
+from greycard.notes import Note, Topic, reworded
 from greycard.workflows.batch.discover import PHOTO_SUFFIXES, PathLike, Paths, suffix_of
 from greycard.workflows.batch.jobs import Task, one_light, with_one_light
 from greycard.workflows.batch.names import contested, mirrored
@@ -121,8 +121,7 @@ def _written(
         if light is None or target is None:
             yield SidecarResult(path, target, skipped=task.skipped, error=task.error)
             continue
-        if any(note.topic is Topic.MIXED_LIGHT for note in light.notes + task.notes):
-            light = replace(light, notes=(*(note for note in light.notes if note.topic is not _MIXED.topic), _MIXED))
+        light = replace(light, notes=reworded(light.notes + task.notes, _MIXED))
         try:
             neutral = even_correction_for(light, task.options).white
             balance = balance_of(path, neutral, light.space, light.notes, own_space=task.options.camera is None)

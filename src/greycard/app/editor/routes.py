@@ -53,12 +53,14 @@ class Routes:
     def _picture(self, request: Request) -> Response:
         """Answer with a JPEG. The values of a slider that is still held are shown, but not decided."""
         photo, query = _photo(request), request.query_params
-        which = choice("picture", request.path_params["picture"], ("before", "after", "thumbnail"))
+        which = choice("picture", request.path_params["picture"], ("before", "after", "map", "thumbnail"))
         group, member = self._session.home(photo)
         if held := _numbers(query, *_SLIDERS):
             group = adjusted(group, member.key, **held)
         if which == "thumbnail":
             jpeg = self._pictures.thumbnail(photo, group, member)
+        elif which == "map":
+            jpeg = self._pictures.map(photo, group, member, **_numbers(query, "side"))
         else:
             jpeg = self._pictures.preview(photo, group if which == "after" else None, member, **_numbers(query, "side"))
         return Response(jpeg, media_type="image/jpeg")
@@ -77,6 +79,7 @@ class Routes:
             "original": lambda: session.judge(photo, "original"),
             "adjust": lambda: session.adjust(photo, **_numbers(asked, *_SLIDERS)),
             "intent": lambda: session.set_intent(photo, choice("intent", asked.get("intent"), ("natural", "neutral"))),
+            "mixed": lambda: session.set_mixed(photo, _typed(asked, "mixed", bool)),
             "click": lambda: self._click(photo, asked),
             "reset": lambda: session.reset(photo),
             "split": lambda: session.split(

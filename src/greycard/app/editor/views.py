@@ -7,12 +7,13 @@ from weakref import WeakKeyDictionary
 from greycard.files.decisions import Group, Member
 from greycard.files.editors.known import EDITORS
 from greycard.files.stills import FORMATS, RAW_SUFFIXES
-from greycard.files.text import printable
+from greycard.files.text import kelvin_text, printable
 from greycard.workflows.batch.discover import suffix_of
 from greycard.workflows.editing.clicks import has_click
 from greycard.workflows.editing.export import Export
 from greycard.workflows.editing.groups import temperature_of
 from greycard.workflows.editing.session import Session
+from greycard.workflows.light_map import map_key
 
 _MOST_LISTED = 200
 _summaries: WeakKeyDictionary[Group, dict[str, Any]] = WeakKeyDictionary()
@@ -45,6 +46,7 @@ def state(session: Session) -> dict[str, Any]:
     return {
         "revision": layout.revision,
         "groups": [_summaries[group] | {"photos": members[group]} for group in ordered],
+        "mixedLight": sorted(index for index, frame in dict(reader.frames).items() if frame.has_mixed_light),
         "failed": [[index, printable(cause)] for index, cause in sorted(errors.items())],
         "read": None if reader.done.is_set() else len(errors.keys() | set(reader.frames)),
         "steps": session.steps,
@@ -60,12 +62,13 @@ def _summary(group: Group, first: Member) -> dict[str, Any]:
     look = group.light, group.verdict == "original", group.strength, group.warmth_mired, first.offset
     return {
         "kelvin": round(temperature_of(group, first).kelvin),
-        "unchanged": not (group.warmth_mired or (group.strength and (group.raw or is_cast))),
+        "unchanged": not (group.warmth_mired or (group.strength and (group.raw or group.mixed or is_cast))),
+        "mixed": group.mixed and group.verdict != "original",
         "raw": group.raw,
         "doubt": group.doubt and printable(group.doubt),
         "verdict": group.verdict,
         "source": "hand" if by_hand else next(clicks, "estimate"),
-        "look": f"{hash(look):x}",  # Its pictures change when this does.
+        "look": f"{hash((look, group.mixed and group.intent)):x}",  # Its pictures change when this does.
     }
 
 
@@ -74,7 +77,9 @@ def photo(session: Session, index: int) -> dict[str, Any]:
     group, member = session.home(index)
     light, frame = temperature_of(group, member), session.reader.frames.get(index)
     notes = [group.note, *(frame.thumbnail.notes if frame else ())]
+    mixed = session.mixed_light(index, group, member)
     return {
+        "lights": [[each.colour, kelvin_text(each.cct_kelvin), each.share] for each in map_key(mixed)] if mixed else [],
         "kelvin": round(light.kelvin),
         "tint": round(light.tint),
         "strength": group.strength,
@@ -103,5 +108,6 @@ def export(run: Export | None) -> dict[str, Any] | None:
         "failed": counts["failed"],
         "failures": [printable(f"{path}: {why}") for path, state, why in outcomes if state == "failed"][:_MOST_LISTED],
         "advice": run.advice if counts["written"] else None,
+        "unmixed": run.unmixed,
         "error": run.error and printable(run.error),
     }

@@ -9,7 +9,7 @@ function filter() {
     const cards = [...section.querySelectorAll("article")];
     for (const card of cards) {
       const named = card.querySelector("h3").textContent.toLowerCase().includes(words);
-      card.hidden = !named || (group !== "" && card.dataset.group !== group);
+      card.hidden = !named || (group !== "" && !card.dataset.group.split(" ").includes(group));
     }
     section.hidden = cards.every((card) => card.hidden);
   }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from greycard.colorimetry.photo import Photo
 from greycard.files.stills import detect_format
 from greycard.inference.estimate import Estimate
-from greycard.notes import Note, Topic, merged
+from greycard.notes import Note, Topic, merged, one_light_note
 from greycard.workflows.batch.discover import is_video
 from greycard.workflows.following import followed
 from greycard.workflows.inputs import load_photo
@@ -61,10 +61,6 @@ def with_one_light(task: Task, taker: str) -> Task:
     given = task.options.light
     options = replace(task.options, mixed=False, light=unmixed(given) if isinstance(given, Estimate) else given)
     return replace(task, options=options, notes=(one_light_note(taker),))
-
-
-def one_light_note(taker: str) -> Note:
-    return Note(Topic.MIXED_LIGHT, f"{taker} takes one light, so mixed light is not corrected in it")
 
 
 def unmixed(light: Estimate) -> Estimate:

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from greycard.colorimetry.chroma import uv_from_white
 from greycard.colorimetry.photo import Photo
 from greycard.errors import GreycardError
 from greycard.files.decisions import Click, ClickKind, Member, Uv
 from greycard.inference.belief import Basis, Belief
+from greycard.inference.estimate import Estimate
 from greycard.inference.evidence.areas import Area, Colour, areas_of, colour_of
 from greycard.inference.evidence.faces import find_faces
 from greycard.inference.evidence.grey import GreyEvidence, measured_grey, posterior_of
@@ -35,7 +37,7 @@ def measure(photo: Photo, kind: ClickKind, x: float, y: float, options: Options)
     if photo.monochrome:
         raise GreycardError("a black and white photo says nothing of the light")
     point = np.array([x, y]) * photo.size[::-1]
-    area = (kind == "skin" and _face_at(photo, point, options)) or _patch_at(photo, point)
+    area = (kind == "skin" and _face_at(photo, point, options)) or _patch_at(photo.size, point)
     colour = colour_of(photo, area, _LEAST_USABLE)
     if colour is None:
         raise GreycardError("that spot is clipped or black, so it says nothing of the light: try a mid-tone")
@@ -46,9 +48,9 @@ def measure(photo: Photo, kind: ClickKind, x: float, y: float, options: Options)
     return replace(click, sd=round(grey.sd, 4)), notes
 
 
-def _patch_at(photo: Photo, point: np.ndarray) -> Area:
-    side = max(_PATCH_SHARE * max(photo.size), _LEAST_PATCH_PIXELS)
-    return areas_of((*(point - side / 2), side, side), photo.size, "clicked")[0]
+def _patch_at(size: tuple[int, int], point: np.ndarray) -> Area:
+    side = max(_PATCH_SHARE * max(size), _LEAST_PATCH_PIXELS)
+    return areas_of((*(point - side / 2), side, side), size, "clicked")[0]
 
 
 def _face_at(photo: Photo, point: np.ndarray, options: Options) -> Area | None:
@@ -58,13 +60,25 @@ def _face_at(photo: Photo, point: np.ndarray, options: Options) -> Area | None:
     return None
 
 
+def placed(click: Click, light: Estimate | None) -> Click:
+    """Return the click with the light that falls on its spot, given its photo's mixed `light`; or under one light."""
+    if light is None or light.shares is None:
+        return replace(click, local=(0.0, 0.0))
+    size = light.shares.shape[:2]
+    shares = _patch_at(size, np.array([click.x, click.y]) * size[::-1]).values_in(light.shares).mean(axis=0)
+    there, main = uv_from_white([shares @ [each.removed for each in light.lights], light.removed], light.space)
+    return replace(click, local=stored_uv(there - main))
+
+
 def has_click(members: Sequence[Member], kind: ClickKind) -> bool:
     return any(click.kind == kind for member in members for click in member.clicks)
 
 
 def with_clicks(belief: Belief, members: Sequence[Member]) -> Belief:
     """Add the clicks on a group's photos to its belief. A grey is a measurement, to which all else gives way."""
-    clicks = [(click, np.subtract(click.colour, member.offset)) for member in members for click in member.clicks]
+    clicks = [
+        (click, np.subtract(click.colour, member.offset) - click.local) for member in members for click in member.clicks
+    ]
     if greys := [GreyEvidence(uv, click.sd) for click, uv in clicks if click.kind == "grey"]:
         posterior = posterior_of(greys[0], belief.posterior.grid).add(*greys[1:])
         return replace(belief, posterior=posterior, basis=Basis.MEASUREMENT)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from greycard.errors import GreycardError
+from greycard.notes import Topic, has_topic
 from greycard.workflows.batch.discover import PHOTO_SUFFIXES, is_video
 from greycard.workflows.batch.files import write_copies
 from greycard.workflows.batch.runner import Batch
@@ -23,6 +24,7 @@ class Export:
     Attributes:
         done, total: Files so far, and in all. The total is 0 while the shoot is still being read.
         advice: What the user should know afterwards.
+        unmixed: How many photos with mixed light got a sidecar, which takes one light.
         error: Why the run as a whole failed.
     """
 
@@ -30,6 +32,7 @@ class Export:
     total: int = 0
     outcomes: list[Outcome] = field(default_factory=list)
     advice: str | None = None
+    unmixed: int = 0
     error: str | None = None
     stopped: bool = False
     finished: threading.Event = field(default_factory=threading.Event)
@@ -53,6 +56,8 @@ class Export:
             keywords |= {"editor": editor, "dng_copies": dng_copies, "overwrite": True if replace else "outdated"}
             for result in write_sidecars(_photo_paths(session), **keywords):
                 state = "failed" if result.error else "left" if result.kept or result.skipped else "written"
+                if state == "written" and result.estimate and has_topic(result.estimate.notes, Topic.MIXED_LIGHT):
+                    self.unmixed += 1
                 yield str(result.path), state, result.error or result.kept or result.skipped
 
         self._start(session, outcomes)
@@ -69,6 +74,7 @@ class Export:
                 while not (self.stopped or session.reader.done.wait(0.2)):  # Groups form until the last photo.
                     pass
                 own = {"decisions": session.decisions(), "progress": progress, "on_note": lambda _: None}
+                own["mixed"] = False  # The decisions say which groups have it.
                 for outcome in () if self.stopped else outcomes({**session.keywords, **own}):
                     self.outcomes.append(outcome)
                     if self.stopped:

@@ -1,19 +1,27 @@
 """What the editor keeps of each photo: its evidence and a thumbnail, never its pixels."""
 
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
 from greycard.colorimetry.photo import Photo
 from greycard.files.decisions import Group, Member
 from greycard.inference.combine.shoot import Shot
+from greycard.notes import Topic, has_topic
 from greycard.workflows.batch.jobs import Task
 from greycard.workflows.decisions import fingerprint, stored_path, time_taken
 from greycard.workflows.editing.groups import propose
 from greycard.workflows.inputs import load_photo
 from greycard.workflows.shoot import observe
 
+Value = TypeVar("Value")
+
 THUMBNAIL_SIDE = 144
+_KEPT = 6
 _MOST_SAMPLES = 3  # To a side of each pixel of a shrunk photo.
 
 
@@ -24,6 +32,7 @@ class Frame:
     alone: Group
     shot: Shot
     thumbnail: Photo
+    has_mixed_light: bool
 
     @property
     def member(self) -> Member:
@@ -33,10 +42,22 @@ class Frame:
 def read_frame(folder: str, task: Task) -> Frame:
     """Read and estimate a photo, for a decisions file in `folder`."""
     photo = load_photo(task.path, task.options)
-    shot = observe(photo, task.options)
+    shot = observe(photo, replace(task.options, mixed=False))  # Which notes mixed light.
     member = Member(stored_path(task.path, folder), fingerprint(task.path), time_taken(photo))
     (alone,), _ = propose([member], [shot], task.options)
-    return Frame(alone, shot, shrunk(photo, THUMBNAIL_SIDE))
+    has_mixed_light = has_topic(shot.belief.notes, Topic.MIXED_LIGHT)
+    return Frame(alone, shot, shrunk(photo, THUMBNAIL_SIDE), has_mixed_light)
+
+
+def last_few(make: Callable[..., Value]) -> Callable[..., Value]:
+    """Keep the last few results of `make`. Requests that arrive together wait for one result."""
+    cached, locks = lru_cache(_KEPT)(make), lru_cache(4 * _KEPT)(lambda *_: threading.Lock())
+
+    def get(*arguments: object) -> Value:
+        with locks(*arguments):
+            return cached(*arguments)
+
+    return get
 
 
 def shrunk(photo: Photo, long_side: int) -> Photo:

@@ -31,7 +31,7 @@ def propose(members: Sequence[Member], shots: Sequence[Shot], options: Options) 
     for member, shot in zip(members, shots, strict=True):
         parts.setdefault(shot.group, []).append((replace(member, offset=stored_uv(shot.offset_uv)), shot))
     taste = Group(light=(0, 0), photos=(), intent=options.intent, strength=options.strength)
-    taste = replace(taste, warmth_mired=options.warmth_mired)
+    taste = replace(taste, warmth_mired=options.warmth_mired, mixed=options.mixed)
     proposed = []
     for photos, placed in (zip(*part, strict=True) for part in parts.values()):
         whole = settled(replace(taste, photos=photos), placed, options)
@@ -53,7 +53,7 @@ def settled(group: Group, shots: Sequence[Shot], options: Options) -> Group:
     """
     measured = has_click(group.photos, "grey")
     belief = with_clicks(pool_shots(shots[:1] if measured else shots), group.photos)
-    found = conclude(belief, replace(options, intent=group.intent))
+    found = conclude(belief, replace(options, intent=group.intent, mixed=False))
     said = {note.topic: str(note) for note in found.notes}
     doubt = said.get(Topic.DOUBT) or said.get(Topic.NOTHING_SHOWN, "the light is uncertain")
     group = replace(
@@ -124,9 +124,15 @@ def with_intent(group: Group, intent: Intent, settle: Settle) -> Group:
     return settle(replace(group, photos=_unmarked(group.photos, keep=["skin"]), intent=intent, verdict="accepted"))
 
 
+def with_mixed(group: Group, mixed: bool, settle: Settle) -> Group:
+    """Switch mixed light on or off. The main light stays, unless it must move for a clicked spot to stay right."""
+    group = replace(group, mixed=mixed, verdict="accepted")
+    return settle(group) if any(each.clicks for each in group.photos) else group
+
+
 def reset(group: Group, options: Options, settle: Settle) -> Group:
     """Forget all that the user said of a group, but for which photos are in it."""
-    fresh = replace(group, photos=_unmarked(group.photos), verdict=None)
+    fresh = replace(group, photos=_unmarked(group.photos), verdict=None, mixed=options.mixed)
     return settle(replace(fresh, intent=options.intent, strength=options.strength, warmth_mired=options.warmth_mired))
 
 

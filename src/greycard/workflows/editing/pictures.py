@@ -2,7 +2,7 @@
 
 import io
 import threading
-from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -11,18 +11,19 @@ import PIL.Image
 from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.curves import LINEAR
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import SRGB
+from greycard.colorimetry.spaces import SRGB, Space
 from greycard.files.decisions import Group, Member
 from greycard.files.metadata.icc import profile_of
+from greycard.inference.estimate import Estimate
 from greycard.workflows.decisions import options_for
-from greycard.workflows.editing.frames import shrunk
+from greycard.workflows.editing.frames import last_few, shrunk
 from greycard.workflows.editing.session import Session
 from greycard.workflows.inputs import load_photo
+from greycard.workflows.light_map import map_picture
 from greycard.workflows.pipeline import correction_for, light_of
 from greycard.workflows.still import displayable
 
 _USUAL_SIDE, _LARGE_SIDE = 1400, 2800  # Files are reduced by powers of two, to no less than one of these.
-_KEPT = 6
 _QUALITY = 90
 _WARM_AFTER_S = 1.0
 
@@ -32,7 +33,7 @@ class Pictures:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._load, self._shrink = _shared(self._loaded), _shared(self._shrunk)
+        self._load, self._shrink = last_few(self._loaded), last_few(self._shrunk)
         self._is_warm = False
 
     def photo(self, index: int) -> Photo:
@@ -45,43 +46,45 @@ class Pictures:
     def _shrunk(self, index: int, side: int) -> Photo:
         return shrunk(self._load(index, _USUAL_SIDE if side <= _USUAL_SIDE else _LARGE_SIDE), side)
 
+    def _within(self, index: int, side: float) -> Photo:
+        return self._shrink(index, int(np.clip(side, 16, _LARGE_SIDE)))
+
     def preview(self, index: int, group: Group | None, member: Member, side: float = _USUAL_SIDE) -> bytes:
         """Draw a photo within `side` pixels: as `group` has it, or else as it came."""
-        photo = self._shrink(index, int(np.clip(side, 16, _LARGE_SIDE)))
+        photo = self._within(index, side)
         if photo.space.rendered and not self._is_warm:
             # While the user looks at the first photo, and not in the middle of a drag.
             prepare = Correction(np.ones(3), photo.space).prepare
             self._is_warm, timer = True, threading.Timer(_WARM_AFTER_S, prepare, [photo.pixels])
             timer.daemon = True
             timer.start()
-        return self._drawn(photo, group, member)
+        return self._drawn(photo, group, member, self._session.mixed_light(index, group, member) if group else None)
+
+    def map(self, index: int, group: Group, member: Member, side: float = _USUAL_SIDE) -> bytes:
+        """Draw where each of a photo's lights falls."""
+        light = self._session.mixed_light(index, replace(group, mixed=True, verdict=None), member)
+        assert light is not None
+        return _jpeg(map_picture(light, displayable(self._within(index, side))), SRGB)
 
     def thumbnail(self, index: int, group: Group, member: Member) -> bytes:
         return self._drawn(self._session.reader.frame(index).thumbnail, group, member)
 
-    def _drawn(self, photo: Photo, group: Group | None, member: Member) -> bytes:
+    def _drawn(self, photo: Photo, group: Group | None, member: Member, light: Estimate | None = None) -> bytes:
         options = group and options_for(group, member, self._session.options)
-        correction = correction_for(light_of(photo, options), options) if options else None
+        correction = correction_for(light or light_of(photo, options), options) if options else None
         space = photo.space
         if space.rendered and space.curve != LINEAR and photo.pixels.dtype == np.uint8 and space.white_level is None:
             # It keeps its own space, so a wide gamut reaches a wide screen.
             pixels = correction.apply(photo.pixels) if correction and not photo.monochrome else photo.pixels
         else:
             pixels, space = displayable(photo, correction), SRGB
-        stream = io.BytesIO()
-        PIL.Image.fromarray(pixels).save(stream, "JPEG", quality=_QUALITY, icc_profile=_profile(space))
-        return stream.getvalue()
+        return _jpeg(pixels, space)
+
+
+def _jpeg(pixels: np.ndarray, space: Space) -> bytes:
+    stream = io.BytesIO()
+    PIL.Image.fromarray(pixels).save(stream, "JPEG", quality=_QUALITY, icc_profile=_profile(space))
+    return stream.getvalue()
 
 
 _profile = lru_cache(maxsize=8)(profile_of)
-
-
-def _shared(make: Callable[[int, int], Photo]) -> Callable[[int, int], Photo]:
-    """Cache `make`, so that requests that arrive together wait for one result."""
-    cached, locks = lru_cache(_KEPT)(make), lru_cache(4 * _KEPT)(lambda *_: threading.Lock())
-
-    def get(index: int, side: int) -> Photo:
-        with locks(index, side):
-            return cached(index, side)
-
-    return get

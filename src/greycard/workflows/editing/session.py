@@ -16,15 +16,21 @@ from greycard.errors import FileError, GreycardError
 from greycard.files.decisions import ClickKind, Decisions, Group, Key, Member, read_decisions, write_decisions
 from greycard.inference.combine.shoot import Shot
 from greycard.inference.decision import Intent
+from greycard.inference.estimate import Estimate
 from greycard.notes import Note
 from greycard.workflows.batch.discover import PHOTO_SUFFIXES, PathLike, Paths, is_video
 from greycard.workflows.batch.runner import Batch, CorrectingKeywords
 from greycard.workflows.batch.workers import Workers
-from greycard.workflows.decisions import check_spaces, locate, space_names, stored_path
+from greycard.workflows.decisions import check_spaces, locate, options_for, space_names, stored_path
 from greycard.workflows.editing import groups
-from greycard.workflows.editing.clicks import measure
+from greycard.workflows.editing.clicks import measure, placed
+from greycard.workflows.editing.frames import last_few
 from greycard.workflows.editing.reader import Reader
+from greycard.workflows.editing.workers import EarlyWorkers
+from greycard.workflows.inputs import load_photo
+from greycard.workflows.options import Options
 from greycard.workflows.outputs import file_state
+from greycard.workflows.pipeline import light_of, with_main_light
 
 DEFAULT_NAME = "greycard-decisions.json"
 _ENOUGH_TO_POOL = 6  # Frames that are read out of turn, where a saved group is changed before its turn.
@@ -45,12 +51,19 @@ class Session:
     Args:
         paths: Files and folders, or one of them.
         file: The decisions file, which is continued if it exists. By default it lies with the first of `paths`.
+        workers: Those that read the photos, if they have been started already. The session ends them.
         **keywords: Those of `balance_files`. They apply to the photos that the file does not hold yet.
     """
 
-    def __init__(self, paths: Paths, file: PathLike | None = None, **keywords: Unpack[CorrectingKeywords]) -> None:
+    def __init__(
+        self,
+        paths: Paths,
+        file: PathLike | None = None,
+        workers: EarlyWorkers | None = None,
+        **keywords: Unpack[CorrectingKeywords],
+    ) -> None:
         self.paths = [os.fspath(each) for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        self._workers = Workers(keywords.get("jobs") or core_count(), background=True)
+        self._workers = workers or Workers(keywords.get("jobs") or core_count(), background=True)
         self.batch = batch = Batch(
             self.paths, {"executor": self._workers, **keywords}, suffixes=PHOTO_SUFFIXES, copies=False
         )
@@ -71,6 +84,7 @@ class Session:
         self._history: list[tuple[tuple[Group, ...], int]] = []
         self._revision, self._layout, self._is_complete = 0, Layout(-1, (), {}), False
         self._lock, self._acting = threading.RLock(), threading.RLock()
+        self._own_mix = last_few(self._found_mix)
         self.reader = Reader(batch, str(self.file.parent))
         threading.Thread(target=self._read, daemon=True).start()
 
@@ -87,6 +101,8 @@ class Session:
         )
 
     def _read(self) -> None:
+        if isinstance(self._workers, EarlyWorkers):
+            self._workers.wait_for_first()
         try:
             self.reader.run(set(self._indices), self._arrived, self.save)
             self._is_complete = True
@@ -116,6 +132,17 @@ class Session:
         if home := self.layout().homes.get(photo):
             return home
         raise GreycardError(self.reader.errors.get(photo, "there is no such photo, or it has not been read yet"))
+
+    def mixed_light(self, photo: int, group: Group, member: Member) -> Estimate | None:
+        """Return the lights and the map that a photo gets in `group`; None if it gets one light."""
+        options = options_for(group, member, self.options)
+        if not options.mixed or not isinstance(options.light, Estimate):
+            return None
+        return with_main_light(self._own_mix(photo, group.intent), options.light)
+
+    def _found_mix(self, photo: int, intent: Intent) -> Estimate:
+        pixels = load_photo(self.batch.tasks[photo].path, self.options)
+        return light_of(pixels, Options(mixed=True, intent=intent))
 
     def decisions(self) -> Decisions:
         """Return what is to be saved. Until all photos are read, groups that nobody has touched are still forming."""
@@ -153,7 +180,14 @@ class Session:
             for index, member in present
             if (frame := self.reader.frames.get(index))
         ]
+        group = replace(group, photos=tuple(self._with_clicks_placed(each, group) for each in group.photos))
         return groups.settled(group, shots, self.options) if shots else group
+
+    def _with_clicks_placed(self, member: Member, group: Group) -> Member:
+        if not member.clicks or (group.mixed and member.key not in self._indices):
+            return member
+        light = self._own_mix(self._indices[member.key], group.intent) if group.mixed else None
+        return replace(member, clicks=tuple(placed(click, light) for click in member.clicks))
 
     def _change(self, photos: Sequence[int], change: Callable[..., Group | tuple[Group, ...]]) -> None:
         """Replace the groups of `photos` by what `change` makes of them, as one step that can be undone."""
@@ -178,6 +212,9 @@ class Session:
 
     def set_intent(self, photo: int, intent: Intent) -> None:
         self._change([photo], lambda group: groups.with_intent(group, intent, self._settle))
+
+    def set_mixed(self, photo: int, mixed: bool) -> None:
+        self._change([photo], lambda group: groups.with_mixed(group, mixed, self._settle))
 
     def click(self, photo: int, pixels: Photo, kind: ClickKind, x: float, y: float, add: bool = False) -> list[Note]:
         """Take a click on a photo, whose `pixels` the caller has read, and return any remarks on the spot."""

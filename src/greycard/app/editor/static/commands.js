@@ -59,6 +59,24 @@ async function switchIntent() {
   await act("intent", { intent: intent === "natural" ? "neutral" : "natural" });
 }
 
+async function switchMixed() {
+  view.map = !view.single;
+  await act("mixed", { mixed: !store.group.mixed });
+}
+
+function switchMap() {
+  if (store.group.mixed) view.map = !view.map;
+  else say("The map is for mixed light, which M switches on.");
+}
+
+/** Go to the next group that has a photo with mixed light, and to that photo. */
+function nextMixed() {
+  const { groups } = store.state, order = [...groups.slice(store.place + 1), ...groups.slice(0, store.place + 1)];
+  const photo = order.flatMap(group => group.photos).find(each => store.mixedLight.has(each));
+  if (photo === undefined) say("No photo seems to have mixed light.");
+  else select(photo);
+}
+
 const COMMANDS = {
   accept: ["Enter", "Accept, and go on", async () => {
     if (store.joining !== null) return join(store.joining);
@@ -72,10 +90,13 @@ const COMMANDS = {
   skin: ["F", "Click a face", () => arm("skin")],
   sample: ["Space", "Click where the aim is", () => (view.aim && store.tool ? click(store.photo, view.aim, false) : moveAim(0, 0))],
   intent: ["I", "Natural keeps wanted colour; neutral removes it", switchIntent],
+  mixed: ["M", "Mixed light: give each part of a photo its own", switchMixed],
+  nextMixed: ["Shift M", "Go to the next group with mixed light", nextMixed],
+  map: ["L", "The map of the lights, in place of the original", switchMap],
   split: ["S", "Split off the selected photos", () => split([...store.selected])],
   splitRest: ["Shift S", "Split off this photo and those after it", () => split(store.group.photos.filter(photo => photo >= store.photo))],
   join: ["J", "Join to another group; Shift-click one to pull it in", startJoining],
-  view: ["V", "Side by side, or one large picture", () => { view.single = !view.single; }],
+  view: ["V", "Side by side, or one large picture", () => { Object.assign(view, { single: !view.single, map: false }); }],
   undo: ["Z", "Undo; Ctrl Z too", () => step("undo")],
   redo: ["Shift Z", "Redo", () => step("redo")],
   copies: ["C", "Write copies", () => openWriting("copies")],

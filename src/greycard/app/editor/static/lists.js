@@ -59,11 +59,13 @@ function windowed(box, { size, across, photos, current, make, fill }) {
 
 function effect(group) {
   if (group.verdict === "original" || group.unchanged) return group.raw ? "as shot" : "unchanged";
+  if (group.mixed) return "mixed light";
   return group.raw ? `${group.kelvin} K` : "corrected";
 }
 
 function status(group) {
   if (group.verdict) return `✓ ${group.verdict === "original" ? "Original kept" : SOURCES[group.source]}`;
+  if (!group.mixed && group.photos.some(photo => store.mixedLight.has(photo))) return "Has mixed light";
   return group.doubt ? "Needs a look" : "Looks right";
 }
 
@@ -93,6 +95,7 @@ windowed($("#strip"), {
   fill(cell, photo) {
     showThumbnail(cell.firstChild, photo, store.group);
     cell.title = store.shoot.names[photo];
+    cell.classList.toggle("mixed", store.mixedLight.has(photo));
     cell.setAttribute("aria-current", photo === store.photo);
     cell.setAttribute("aria-selected", store.selected.has(photo));
   },

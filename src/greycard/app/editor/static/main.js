@@ -29,6 +29,8 @@ function drawHeader() {
   }
   Object.assign($("#saved"), { title: shoot.file, textContent: state.saveError ? "Not saved" : state.steps.some(Boolean) ? "Saved" : "" });
   [button("undo").disabled, button("redo").disabled] = state.steps.map(count => !count);
+  button("nextMixed").hidden = !state.mixedLight.length;
+  $("#mixed-count").textContent = `${state.mixedLight.length} with mixed light`;
   button("sidecars").hidden = !shoot.editors.length;
 
   const alarm = offline
@@ -45,6 +47,8 @@ function drawControls() {
   $("#name").textContent = store.shoot.names[photo];
   $("#place").textContent = `${group.photos.indexOf(photo) + 1} of ${group.photos.length}`;
   const pressed = { grey: tool === "grey", skin: tool === "skin", join: store.joining !== null, original: group.verdict === "original" };
+  Object.assign(pressed, { mixed: group.mixed, map: view.map });
+  button("map").hidden = !group.mixed;
   for (const [name, isOn] of Object.entries(pressed)) button(name).setAttribute("aria-pressed", isOn);
   button("split").disabled = store.selected.size >= group.photos.length;
   $("#sliders").classList.toggle("unused", pressed.original);
@@ -66,7 +70,11 @@ async function drawSettings() {
   view.clicks = settings.clicks;
   drawPins();
   $("#intent").textContent = settings.intent === "natural" ? "Natural" : "Neutral";
-  const remarks = [needsLook(group) && group.doubt, ...settings.notes].filter(Boolean).join("; ");
+  const entry = ([background, kelvin, share]) =>
+    element("li", {}, Object.assign(element("i"), { style: `background: ${background}` }), `${kelvin} on ${Math.round(100 * share)}%`);
+  $("#lights").replaceChildren(...settings.lights.map(entry));
+  const mix = group.mixed ? settings.lights.length < 2 && "this photo has one light" : store.mixedLight.has(photo) && "it has mixed light, which M corrects";
+  const remarks = [mix, needsLook(group) && group.doubt, ...settings.notes].filter(Boolean).join("; ");
   Object.assign($("#remarks"), { textContent: remarks, title: remarks, className: needsLook(group) ? "warning" : "quiet" });
 }
 

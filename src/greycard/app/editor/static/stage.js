@@ -3,9 +3,9 @@
 import { $, act, ask, changed, counted, element, inTurn, offered, onChange, say, store } from "./store.js";
 
 const GAP = 8;
-const HELD_SIDE = 896, HELD_RAW_SIDE = 640; // A moving slider is followed at no more than this size.
+const HELD_SIDE = 896, HELD_SLOW_SIDE = 640; // A moving slider is followed at no more than this size.
 const stage = $("#stage");
-export const view = { single: false, peeking: false, aim: null, clicks: [] };
+export const view = { single: false, peeking: false, map: true, aim: null, clicks: [] };
 let aspect = 3 / 2, side = 0, warmed;
 
 /** A picture that asks for one address at a time, and then for the latest that is wanted. */
@@ -17,11 +17,9 @@ function pane(figure) {
     while (shown !== wanted.address) {
       const { address, photo } = wanted, old = $("img", figure);
       try {
-        const next = element("img", { alt: old.alt, draggable: false });
-        next.src = URL.createObjectURL(await (await ask(address)).blob());
-        await next.decode();
+        const next = element("img", { alt: old.alt, draggable: false, src: address });
+        await next.decode().catch(async error => { await ask(address); throw error; }); // Only a fetch tells the cause.
         old.replaceWith(next);
-        URL.revokeObjectURL(old.src);
         Object.assign(figure.dataset, { photo, address });
         if (photo === store.photo) aspect = next.naturalWidth / next.naturalHeight;
         $("#empty").hidden = true;
@@ -76,17 +74,21 @@ export function drawPins() {
 
 function draw() {
   const { photo, group, held, state } = store;
-  $("#before").hidden = !group || (view.single && !view.peeking);
-  $("#after").hidden = !group || (view.single && view.peeking);
+  const mapped = Boolean(group?.mixed) && view.map && !(view.single && view.peeking);
+  $("#before").hidden = !group || (view.single && !(view.peeking || mapped));
+  $("#after").hidden = !group || (view.single && (view.peeking || mapped));
+  $("#lights").hidden = !mapped;
   if (!group) {
     if (state.read === null) $("#empty").textContent = "None of the photos could be read.";
     return;
   }
   arrange();
   stage.classList.toggle("armed", store.tool !== null);
-  const look = new URLSearchParams(held ? { side: Math.min(side, group.raw ? HELD_RAW_SIDE : HELD_SIDE), ...held } : { side, look: group.look });
+  const heldSide = group.raw || group.mixed ? HELD_SLOW_SIDE : HELD_SIDE;
+  const look = new URLSearchParams({ look: group.look, side, ...(held && { side: Math.min(side, heldSide), ...held }) });
   after(view.peeking && !view.single ? `photos/${photo}/before?side=${side}` : `photos/${photo}/after?${look}`, photo);
-  before(`photos/${photo}/before?side=${side}`, photo);
+  before(`photos/${photo}/${mapped ? `map?look=${group.look}&` : "before?"}side=${side}`, photo);
+  $("#before figcaption").textContent = mapped ? "Lights" : "Before";
   $("#after figcaption").textContent = view.peeking ? "Before" : "After";
   drawPins();
 }

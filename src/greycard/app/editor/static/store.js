@@ -12,8 +12,9 @@ export function element(tag, properties = {}, ...children) {
 
 export const store = {
   shoot: null,
-  state: { revision: -1, groups: [], failed: [], read: 0, steps: [0, 0], export: null },
+  state: { revision: -1, groups: [], mixedLight: [], failed: [], read: 0, steps: [0, 0], export: null },
   homes: new Map(), // A photo's number to its group's place in the list.
+  mixedLight: new Set(), // The photos that seem to have more than one light.
   photo: null,
   selected: new Set(),
   tool: null, // "grey" or "skin"
@@ -58,6 +59,7 @@ function take(answer) {
   Object.assign(store.state, isNew ? answer : { export: answer.export });
   if (isNew) {
     store.homes = new Map(answer.groups.flatMap((group, place) => group.photos.map(photo => [photo, place])));
+    store.mixedLight = new Set(answer.mixedLight);
     if (!store.group && answer.groups.length) return select(answer.groups[0].photos[0]);
     store.selected = new Set([...store.selected].filter(photo => store.homes.get(photo) === store.place));
   }

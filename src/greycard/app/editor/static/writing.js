@@ -48,6 +48,7 @@ function draw() {
   $("#outcome").textContent = refusal ?? (run ? outcome(run) : "");
   $("#outcome").className = refusal || run?.error || run?.failed ? "warning" : "";
   const left = run?.left.map(([why, count]) => `Left ${counted(count, "photo")}: ${why}`) ?? [];
+  if (run?.unmixed) left.push(`A sidecar takes one light, so mixed light stays in ${counted(run.unmixed, "photo")}. Copies correct it.`);
   $("#details").replaceChildren(...[...left, ...(run?.failures ?? [])].map(line => element("li", {}, line)));
 }
 
