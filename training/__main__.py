@@ -14,6 +14,7 @@ STEPS = {
     "objects": "spectra",
     "tones": ".",
     "correction": "everyday",
+    "edges": "everyday",
     "faces": ".",
     "faces.threshold": ".",
     "skin": ".",

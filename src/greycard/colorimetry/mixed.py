@@ -8,7 +8,7 @@ import numpy as np
 
 from greycard.colorimetry import kernels, loops
 from greycard.colorimetry.chroma import as_white
-from greycard.colorimetry.correction import BaseCorrection, Convert, Correction, kernel_for
+from greycard.colorimetry.correction import BaseCorrection, Convert, Correction, Kernel, kernel_for
 from greycard.colorimetry.shares import guide_of, local_models, places, sampled
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
@@ -60,20 +60,32 @@ class MixedCorrection(BaseCorrection):
         return np.moveaxis(as_white(np.moveaxis(lights.astype(np.float32), 0, -1)), -1, 0)
 
     def work(self, pixels: np.ndarray, to_space: Convert = np.asarray) -> loops.Work:
-        correct, terms_for, channels = kernel_for(self.space, pixels[..., :3])
-        lights, guide = self._lights(channels)[::2], guide_of(to_space(sampled(pixels, self.shares.shape)), self.space)
-        # The plain matrix is linear in the gains, so its fit is exact. The other terms are nearly so.
-        listed = lights.reshape(2, -1)
-        corners = list(product(*zip(listed.min(axis=1), listed.max(axis=1), strict=True)))
-        picks = np.random.default_rng(0).integers(listed.shape[1], size=_LIGHTS_FITTED)
-        fitted = np.vstack([listed[:, picks].T, corners]).astype(np.float64)
-        terms = terms_for(np.insert(fitted, 1, 1, axis=1) @ np.linalg.inv(channels).T)
-        centre, mean = (1 / fitted).mean(axis=0), terms.mean(axis=0)
-        changes = 1 / fitted - centre
-        slopes = np.linalg.solve(
-            changes.T @ changes + 1e-8 * np.eye(2), changes.T @ (terms - mean).reshape(len(terms), -1)
-        )
-        models = local_models(lights, guide).reshape(-1, *lights.shape[1:]).swapaxes(0, 1)
-        down, across = map(places, pixels.shape[:2], lights.shape[1:])
-        field = kernels.Field(np.ascontiguousarray(np.pad(models, [(0, 1), (0, 0), (0, 1)], mode="edge")), down, across)
-        return loops.Work(correct, mean, (*slopes.reshape(2, -1, 3), [guide.middle, [*centre, 0]]), field)
+        kernel, size = kernel_for(self.space, pixels[..., :3]), self.shares.shape[:2]
+        corners, middle = guide_of(to_space(sampled(pixels, size, corners=True)), self.space)
+        lights = self._lights(kernel.channels)[::2]
+        models = local_models(lights, corners).reshape(-1, *size).swapaxes(0, 1)
+        models = np.ascontiguousarray(np.pad(models, [(0, 1), (0, 0), (0, 1)], mode="edge"))
+        field = kernels.Field(models, *map(places, pixels.shape[:2], size))
+        terms, slopes, centre = _linear_in_gains(kernel, lights.reshape(2, -1))
+        return loops.Work(kernel.correct, terms, (*slopes, [middle, [*centre, 0]]), field)
+
+
+def _linear_in_gains(kernel: Kernel, lights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fit a kernel's terms as linear in the gains of red and blue. Its plain matrix is so, and the rest nearly.
+
+    Args:
+        kernel: Whose terms to fit.
+        lights: (2, count) red and blue of the lights that occur, in the kernel's channels.
+
+    Returns:
+        The (rows, 3) terms at the mean gains, their (2, rows, 3) slopes, and those (2,) gains.
+    """
+    picks = np.random.default_rng(0).integers(lights.shape[1], size=_LIGHTS_FITTED)
+    corners = list(product(*zip(lights.min(axis=1), lights.max(axis=1), strict=True)))
+    fitted = np.vstack([lights[:, picks].T, corners]).astype(np.float64)
+    terms = kernel.terms_for(np.insert(fitted, 1, 1, axis=1) @ np.linalg.inv(kernel.channels).T)
+    centre = (1 / fitted).mean(axis=0)
+    changes = 1 / fitted - centre
+    moments = changes.T @ np.nan_to_num(terms, posinf=0).reshape(len(terms), -1)  # An infinite term is a constant.
+    slopes = np.linalg.solve(changes.T @ changes + 1e-8 * np.eye(2), moments)
+    return terms.mean(axis=0), slopes.reshape(2, -1, 3), centre

@@ -19,7 +19,7 @@ from greycard.files.metadata.icc_tables import TableProfile
 from greycard.notes import Note, Topic
 
 _ANIMATED = ("png", "webp")  # Formats whose further frames follow each other in time.
-_COMPARED_SIDE, _ALIKE = 16, 0.8  # A preview's correlation with its picture is near 1, and another picture's near 0.
+_COMPARED_SIDE, _ALIKE = 32, 0.8  # A preview's correlation with its picture is near 1, and another picture's near 0.
 _ONE_LIGHT = Note(Topic.MIXED_LIGHT, "an animation, or a further image that shows something else, takes one light")
 
 
@@ -128,7 +128,7 @@ def _suited(correction: BaseCorrection, image: StoredImage, first: StoredImage) 
 
 
 def _shows_the_same(*pair: StoredImage) -> bool:
-    small = (each.shown(reduced(each.pixels, _COMPARED_SIDE * 4)) for each in pair)
+    small = (each.shown(reduced(each.pixels, _COMPARED_SIDE)) for each in pair)
     greens = (sampled(each, (_COMPARED_SIDE,) * 2)[..., 1].astype(np.float64).ravel() for each in small)
     with np.errstate(all="ignore"):  # A flat image is like no other.
         return bool(np.corrcoef(np.nan_to_num(list(greens)))[0, 1] > _ALIKE)
