@@ -10,6 +10,7 @@ import greycard
 from greycard.colorimetry.angles import angle_deg
 from greycard.colorimetry.chroma import white_from_uv
 from greycard.colorimetry.spaces import SRGB
+from greycard.inference.combine import change as changes
 from greycard.workflows import frames as framing
 from greycard.workflows.pipeline import believe
 from tests.casts import with_gains
@@ -166,3 +167,12 @@ def test_a_still_scene_whose_cast_drifts_ends_steady(scene, rng):
     colours = np.array([[SRGB.decode(image).mean(axis=(0, 1)) for image in run] for run in (frames, after)])
     before, left = angle_deg(colours, colours.mean(axis=1, keepdims=True)).mean(axis=1)
     assert left < before / 4
+
+
+def test_a_steady_camera_is_seldom_searched_and_a_cut_is_still_seen(monkeypatch, astronaut, rng):
+    searches, search = [], changes.match
+    monkeypatch.setattr(changes, "match", lambda *pair: searches.append(pair) or search(*pair))
+    steady = [sensor(astronaut[::2, ::2], WARM) * rng.normal(1, 0.02, (256, 256, 3)) for _ in range(20)]
+    other = sensor(data.coffee(), WARM)
+    assert_allclose(tracked([*steady, other], **RAW)[-1].white, tracked([other], **RAW)[0].white)
+    assert len(searches) <= 4

@@ -329,7 +329,12 @@ def compiled(steps: Steps, dtype: np.dtype, channels: int, constants: tuple[Any,
     numba = _numba()
     flat = numba.from_dtype(dtype)[::1]
     signature = flat.copy(readonly=True), flat, numba.boolean, numba.boolean, *map(numba.typeof, (EVEN, constants))
+    return machine_code(loop, signature)
+
+
+def machine_code(loop: Callable[..., None], *signature: Any) -> Callable[..., None]:
+    """Compile a loop that leaves other threads free, for a signature or else for whatever it is given."""
     try:
-        return numba.njit(signature, nogil=True, cache=True, **_OPTIONS)(loop)
+        return _numba().njit(*signature, nogil=True, cache=True, **_OPTIONS)(loop)
     except (RuntimeError, OSError):  # There is nowhere to keep the cache, or the disk is full.
-        return numba.njit(signature, nogil=True, **_OPTIONS)(loop)
+        return _numba().njit(*signature, nogil=True, **_OPTIONS)(loop)

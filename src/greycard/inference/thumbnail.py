@@ -81,3 +81,9 @@ def thumbnail(photo: Photo, mask: np.ndarray | None = None, side: int = SIDE, ke
         usable = reduce(np.logical_and, tests).all(axis=0)  # One bad sample spoils its pixel.
         np.copyto(mean, 0, where=~(usable[:, 0] & usable[:, 1]))
     return mean.transpose(1, 2, 0)
+
+
+def in_reference(linear: np.ndarray, space: Space) -> np.ndarray:
+    """Return a thumbnail in the reference space, with each channel still a plane."""
+    planes = space.reference_from_rgb.astype(np.float32) @ linear.reshape(-1, 3).T
+    return planes.T.reshape(linear.shape)

@@ -39,6 +39,8 @@ def check_values(photo: Photo, *, assumed: bool, may_fade: bool) -> None:
     An `assumed` space is the default, which the user did not state. A frame that `may_fade` can be of any darkness.
     """
     pixels, space = photo.pixels, photo.space
+    if pixels.dtype == np.uint8 and pixels.shape[2] == 3 and not (space.black_level or space.white_level):
+        return  # Every value is possible.
     sample = pixels[:: len(pixels) // SIDE + 1, :: pixels.shape[1] // SIDE + 1]
     if pixels.dtype.kind == "f":
         sample = np.where(np.abs(sample) < np.inf, sample, 0)

@@ -9,11 +9,11 @@ from greycard.colorimetry.photo import Photo
 from greycard.inference.combine.likeness import LINK_ODDS, UNSEEN_UV, Patches, match, sketch
 from greycard.inference.combine.tuning import shipped
 from greycard.inference.estimate import Estimate
-from greycard.inference.thumbnail import thumbnail
+from greycard.inference.thumbnail import in_reference, thumbnail
 
 
 def _sketch(photo: Photo) -> np.ndarray:
-    return sketch(thumbnail(photo) @ photo.space.reference_from_rgb.T)
+    return sketch(in_reference(thumbnail(photo), photo.space))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

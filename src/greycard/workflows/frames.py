@@ -14,7 +14,7 @@ from greycard.inference.combine.change import Change, ChangeDetector
 from greycard.inference.combine.sequence import Observation, Reading, smooth
 from greycard.inference.combine.steadiness import Look
 from greycard.inference.estimate import Estimate
-from greycard.inference.thumbnail import thumbnail
+from greycard.inference.thumbnail import in_reference, thumbnail
 from greycard.notes import one_light_note, reworded
 from greycard.workflows.inputs import mask_for
 from greycard.workflows.options import Options
@@ -22,6 +22,7 @@ from greycard.workflows.pipeline import believe, conclude, light_of
 
 SMOOTHING_S = 4.0
 INTERVAL_S = 0.19  # Five estimates a second; every frame is still compared with the one before.
+_SETTLING_S, _SETTLED_PACE = 1.0, 2.5  # After a shot's first second, one more reading adds little: two a second do.
 _FACE_INTERVAL_S = 1.0
 _RANKS = [Basis.NOTHING, Basis.PICTURE, Basis.MEASUREMENT]
 
@@ -41,27 +42,28 @@ class Observer:
     """Turns frames into observations. It seeks faces once a second and after a cut, as that is most of the cost.
 
     Args:
-        interval_s: The least time between two readings; frames in between are only compared.
+        interval_s: The least time between two readings early in a shot; frames in between are only compared.
     """
 
     def __init__(self, options: Options, interval_s: float = 0.0) -> None:
         self._options, self._interval_s = replace(options, evidence=()), interval_s  # That counts once, when deciding.
-        self._changes, self._read_s, self._sought_s = ChangeDetector(), -inf, -inf
+        self._changes, self._read_s, self._sought_s, self._cut_s = ChangeDetector(), -inf, -inf, -inf
         self._last: Observation | None = None
         self._kind: tuple[bool, ...] = ()
 
     def observe(self, photo: Photo, time_s: float, detailed: Callable[[], Photo] | None = None) -> Observation:
         """Take the next frame. If `photo` is too small to estimate from, `detailed` makes a larger one."""
         options, last, space = self._options, self._last, photo.space
-        change = self._changes.update(thumbnail(photo, mask_for(photo, options)) @ space.reference_from_rgb.T)
+        change = self._changes.update(in_reference(thumbnail(photo, mask_for(photo, options)), space))
         kind, drift_uv = (space.rendered, photo.monochrome, photo.raw_file), self._changes.drift_uv
         if change is Change.CUT or kind != self._kind:
             last, self._kind = None, kind
         reading = None if last is None else last.reading
         dark = last is not None and change is Change.DARK
         seek = options.faces and (last is None or time_s >= self._sought_s + _FACE_INTERVAL_S)
+        interval_s = self._interval_s * (_SETTLED_PACE if time_s > self._cut_s + _SETTLING_S else 1)
         # A reading with faces beats a newer one without.
-        due = reading is None or seek or (time_s >= self._read_s + self._interval_s and not reading.own.faces)
+        due = reading is None or seek or (time_s >= self._read_s + interval_s and not reading.own.faces)
         if due and not dark:
             read: Callable[..., Belief | Estimate] = light_of if options.is_baseline else believe
             own = read(detailed() if detailed else photo, replace(options, faces=seek))
@@ -74,6 +76,7 @@ class Observer:
         assert reading is not None
         if reading.own.space is not space:
             reading = replace(reading, own=replace(reading.own, space=space))
+        self._cut_s = time_s if last is None else self._cut_s
         self._last = Observation(time_s, last is None, reading, drift_uv, dark)
         return self._last
 

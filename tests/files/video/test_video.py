@@ -253,3 +253,13 @@ def test_one_light_for_a_changing_clip_needs_review(clip):
 def test_estimate_prints_a_row_a_frame(clip, run):
     status, out, _ = run("estimate", clip(), "--json")
     assert (status, [json.loads(line)["time_s"] for line in out.splitlines()]) == (0, [0, 0.04, 0.08, 0.12, 0.16])
+
+
+@pytest.mark.parametrize("layout", ["yuv420p", "yuv422p10le", "yuv411p", "gbrp"])
+def test_a_frame_of_odd_size_is_corrected_to_its_edges(layout):
+    plain = np.full((19, 35, 3), (170, 140, 100), np.uint8)
+    frame = av.VideoFrame.from_ndarray(plain, format="rgb24").reformat(format=layout)
+    correction = Correction(WARM, SRGB)
+    before = video_frames.preview(frame, SRGB, 35).pixels
+    after = video_frames.preview(video_frames.corrected(frame, correction), SRGB, 35).pixels
+    assert_allclose(after, correction.apply(before), atol=np.iinfo(after.dtype).max / 120)

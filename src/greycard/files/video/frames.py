@@ -10,13 +10,13 @@ from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 from greycard.files.metadata import h273
+from greycard.files.video.blocks import block_loops
 
 # Those of red and blue, by H.273's code for the matrix.
 _BT709, _BT601 = (0.2126, 0.0722), (0.299, 0.114)
 _LUMA_WEIGHTS = {1: _BT709, 4: (0.3, 0.11), 5: _BT601, 6: _BT601, 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
 _UNTAGGED_MATRICES = (0, 2, 3)
 _FULL_RANGE = 2
-_STRIP_SAMPLES = 20_000  # A strip stays in the processor's cache, and its products off OpenBLAS's threads.
 
 
 def space_of(frame: av.VideoFrame) -> Space:
@@ -54,11 +54,9 @@ def _planar(frame: av.VideoFrame) -> av.VideoFrame:
 
 
 def _planes(frame: av.VideoFrame) -> list[np.ndarray]:
+    """Return the planes as they lie in memory: with their padding, and perhaps from the bottom up."""
     dtype = np.dtype(np.uint8 if bit_depth(frame.format) == 8 else np.uint16)
-    return [
-        np.asarray(plane).view(dtype).reshape(plane.height, -1)[:: np.sign(plane.line_size), : plane.width]
-        for plane in frame.planes[:3]
-    ]
+    return [np.asarray(plane).view(dtype).reshape(plane.height, -1) for plane in frame.planes[:3]]
 
 
 def _luma_and_range(frame: av.VideoFrame) -> tuple[float, float, bool]:
@@ -85,33 +83,25 @@ def _rgb_from_ycc(red: float, blue: float, full: bool, bits: int) -> np.ndarray:
     return np.column_stack([matrix, -matrix @ [0 if full else 16 * unit, 128 * unit, 128 * unit]])
 
 
-def _as_rgb(planes: list[np.ndarray], rgb_from_codes: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Return three planes of one size as (3, rows, columns) R'G'B'."""
-    codes = np.ones((4, *planes[0].shape), np.float32)
-    codes[0], codes[1], codes[2] = planes
-    rgb = np.rint(rgb_from_codes @ codes.reshape(4, -1)).clip(np.float32(0), np.float32(np.iinfo(dtype).max))
-    return rgb.astype(dtype).reshape(3, *planes[0].shape)
-
-
 def preview(frame: av.VideoFrame, space: Space, long_side: int) -> Photo:
     """Return the frame as an upright photo of at most `long_side` pixels, by sampling."""
     planar, scale = _planar(frame), min(long_side / max(frame.width, frame.height), 1)
     height, width = max(round(frame.height * scale), 1), max(round(frame.width * scale), 1)
-
-    def sampled(plane: np.ndarray) -> np.ndarray:
-        rows, columns = (
-            (2 * np.arange(n) + 1) * old // (2 * n) for n, old in zip((height, width), plane.shape, strict=True)
-        )
-        return plane[rows].take(columns, axis=1)
-
-    planes, matrix, rows = list(map(sampled, _planes(planar))), _rgb_from_codes(planar), _STRIP_SAMPLES // width + 1
-    strips = [_as_rgb([x[top : top + rows] for x in planes], matrix, planes[0].dtype) for top in range(0, height, rows)]
+    codes = np.ones((4, height, width), np.float32)
+    for values, plane, place in zip(_planes(planar), planar.planes, codes[:3], strict=False):
+        rows, columns = _middles(height, plane.height), _middles(width, plane.width)
+        place[...] = values[:: np.sign(plane.line_size)][rows].take(columns, axis=1)
+    # Row by row, the products are too small to wake OpenBLAS's threads.
+    rgb = np.rint(_rgb_from_codes(planar) @ codes.swapaxes(0, 1)).swapaxes(0, 1)
+    pixels = rgb.clip(np.float32(0), np.float32(np.iinfo(values.dtype).max)).astype(values.dtype, "C")
     turns = round(frame.rotation / 90)
     full_size = (frame.width, frame.height) if turns % 2 else (frame.height, frame.width)
     monochrome = len(frame.format.components) < 3 and not frame.format.has_palette
-    return Photo(
-        np.rot90(np.dstack(list(np.concatenate(strips, axis=1))), turns), space, full_size, monochrome=monochrome
-    )
+    return Photo(np.rot90(pixels.transpose(1, 2, 0), turns), space, full_size, monochrome=monochrome)
+
+
+def _middles(count: int, length: int) -> np.ndarray:
+    return (2 * np.arange(count) + 1) * length // (2 * count)
 
 
 def corrected(frame: av.VideoFrame, correction: Correction) -> av.VideoFrame:
@@ -122,28 +112,13 @@ def corrected(frame: av.VideoFrame, correction: Correction) -> av.VideoFrame:
     """
     frame = _planar(frame)
     frame.make_writable()
-    luma, first, second = _planes(frame)
-    rgb_from_codes, signed = _rgb_from_codes(frame), np.int16 if luma.dtype == np.uint8 else np.int32
+    planes, rgb_from_codes, colour = tuple(_planes(frame)), _rgb_from_codes(frame), frame.planes[1]
     codes_from_rgb = np.linalg.inv(rgb_from_codes[:, :3])
     down, across = 16 // frame.format.chroma_height(16), 16 // frame.format.chroma_width(16)
-    rgb_from_codes[:, 0] /= down * across  # It is given the sum of each block's luma.
-    top, rows = signed(2 ** bit_depth(frame.format) - 1), max(_STRIP_SAMPLES // first.shape[1], 1)
-    for row in range(0, len(first), rows):
-        fine, chroma = luma[row * down : (row + rows) * down], (first[row : row + rows], second[row : row + rows])
-        rgb = _as_rgb([_block_sums(fine, down, across, signed), *chroma], rgb_from_codes, luma.dtype)
-        after = np.empty_like(rgb)
-        correction.apply(rgb.transpose(1, 2, 0), out=after.transpose(1, 2, 0), threads=1)
-        changes = codes_from_rgb @ np.subtract(after, rgb, dtype=signed).astype(np.float32).reshape(3, -1)
-        luma_change, *chroma_changes = np.rint(changes).astype(signed).reshape(rgb.shape)
-        wide = np.stack([luma_change] * across, axis=-1).reshape(len(luma_change), -1)
-        for plane, change in [*zip(chroma, chroma_changes, strict=True), *((fine[n::down], wide) for n in range(down))]:
-            total = plane + change[: len(plane), : plane.shape[1]]
-            plane[:] = total.clip(signed(0), top, out=total)
+    rgb_from_codes[:, 0] /= down * across
+    read, add = block_loops(down, across)
+    pair = np.empty((2, colour.height, colour.width, 3), planes[0].dtype)
+    read(planes, frame.width, rgb_from_codes, np.float32(np.iinfo(pair.dtype).max), pair[0])
+    correction.apply(pair[0], out=pair[1], threads=1)
+    add(planes, frame.width, codes_from_rgb, np.int32(2 ** bit_depth(frame.format) - 1), pair)
     return frame
-
-
-def _block_sums(plane: np.ndarray, down: int, across: int, dtype: type) -> np.ndarray:
-    if len(plane) % down or plane.shape[1] % across:
-        plane = np.pad(plane, [(0, -len(plane) % down), (0, -plane.shape[1] % across)], "edge")
-    rows: np.ndarray = plane.reshape(-1, down, plane.shape[1]).sum(axis=1, dtype=dtype)
-    return sum((rows[:, n::across] for n in range(1, across)), rows[:, ::across])

@@ -4,9 +4,10 @@ Two views of one surface give the difference between two lights far more exactly
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from greycard.inference.combine.tuning import Tuning
 
@@ -19,6 +20,8 @@ _DARKEST_SHARE = 0.03  # Of the mean; below it, chroma is mostly noise.
 # The geometry of the search, in a sketch's pixels. Patches on a sparse lattice are sought at every place.
 _SIDE, _PATCH, _STRIDE = 32, 6, 3
 _PLACES = np.indices([_SIDE - _PATCH + 1] * 2).reshape(2, -1).T
+_PIXELS = np.add.outer(np.indices([_PATCH] * 2).reshape(2, -1).T @ [_SIDE, 1], _PLACES @ [_SIDE, 1])  # Of each place.
+_POINTS = _PLACES @ np.complex64([1, 1j])
 _SOUGHT = np.flatnonzero((_PLACES % _STRIDE == 1).all(axis=1))
 # Two patches of one scene move alike: but for rounding, and a quarter of their distance for zoom, tilt and parallax.
 _SLACK = 1.5 + np.linalg.norm(_PLACES[_SOUGHT, None] - _PLACES[_SOUGHT], axis=-1) / 4
@@ -45,33 +48,50 @@ def overlaps(palettes: np.ndarray) -> np.ndarray:
 
 def sketch(reference_rgb: np.ndarray) -> np.ndarray:
     """Return a (64, 64, 3) thumbnail as (3, 32, 32) float16 u, v and log brightness; NaN where it shows nothing."""
-    planes = np.moveaxis(reference_rgb / max(reference_rgb[..., 1].mean(), 1e-30), -1, 0).copy()
-    planes[:, ~planes.any(axis=0)] = np.nan
-    planes = (planes[:, ::2, ::2] + planes[:, ::2, 1::2] + planes[:, 1::2, ::2] + planes[:, 1::2, 1::2]) / 4
+    planes = reference_rgb.transpose(2, 0, 1) / max(reference_rgb[..., 1].mean(), 1e-30)
+    planes = np.where(planes.any(axis=0), planes, np.nan)
+    rows = planes[:, ::2] + planes[:, 1::2]
+    planes = (rows[..., ::2] + rows[..., 1::2]) / 4
     red, green, blue = np.log(np.where(planes.min(axis=0) > _DARKEST_SHARE, planes, np.nan))
     return np.array([red - green, blue - green, green], np.float16)
 
 
-class Patches:
-    """Every patch of a sketch, ready for the search.
+class _Described(NamedTuple):
+    """Patches, ready for the search.
 
     Attributes:
-        values: (places, 3, pixels) as in the sketch.
-        means_uv: (places, 2).
-        shapes: (places, features) unit vectors that neither cast nor exposure changes; zero if mostly holes.
+        shapes: (features, places) unit vectors that neither cast nor exposure changes; zero if mostly holes.
             The last feature is 1 for a featureless patch, and near 0 for one with detail.
+        means_uv: (places,) as complex numbers.
     """
 
+    shapes: np.ndarray
+    means_uv: np.ndarray
+
+
+class Patches:
+    """The patches of a sketch: the few that are `sought` in another, and those `everywhere` among which others are."""
+
     def __init__(self, sketched: np.ndarray) -> None:
-        windows = sliding_window_view(sketched.astype(np.float32), (_PATCH, _PATCH), axis=(1, 2))
-        self.values = np.moveaxis(windows, 0, 2).reshape(len(_PLACES), 3, -1)
-        known = np.isfinite(self.values)
-        filled, counts = np.where(known, self.values, 0), known[:, 0].sum(axis=1, dtype=np.float32)
-        means = np.einsum("pcn->pc", filled) / np.maximum(counts, 1)[:, None]
-        shapes = np.full((len(filled), filled[0].size + 1), _FLAT * _PATCH, np.float32)
-        shapes[:, :-1] = ((filled - means[..., None]) * known).reshape(len(filled), -1)
-        self.shapes = shapes * ((2 * counts > _PATCH**2) / np.sqrt(np.vecdot(shapes, shapes)))[:, None]
-        self.means_uv = means[:, :2]
+        self.values = sketched.astype(np.float32).reshape(3, -1)
+
+    @cached_property
+    def sought(self) -> _Described:
+        return self._described(_PIXELS[:, _SOUGHT])
+
+    @cached_property
+    def everywhere(self) -> _Described:
+        return self._described(_PIXELS)
+
+    def _described(self, pixels: np.ndarray) -> _Described:
+        known = np.isfinite(self.values[0])
+        filled, known = np.where(known, self.values, 0).take(pixels, axis=1), known.astype(np.float32).take(pixels)
+        counts = known.sum(axis=0)
+        means = filled.sum(axis=1) / np.maximum(counts, 1)
+        shapes = np.full((3 * len(pixels) + 1, len(counts)), _FLAT * _PATCH, np.float32)
+        np.multiply(filled - means[:, None], known, out=shapes[:-1].reshape(filled.shape))
+        shapes *= (2 * counts > len(pixels)) / np.sqrt(np.einsum("fp,fp->p", shapes, shapes))
+        return _Described(shapes, means[0] + 1j * means[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,20 +121,20 @@ class Match:
 
 def match(earlier: Patches, later: Patches) -> Match:
     """Seek patches of `later` in `earlier`, whatever the cast of each."""
-    sought = later.shapes[_SOUGHT]
-    scores, each, flat = sought @ earlier.shapes.T, np.arange(len(sought)), sought[:, -1]
+    sought, among, each = later.sought, earlier.everywhere, np.arange(len(_SOUGHT))
+    # A row of places at a time: one large product would wake OpenBLAS's threads, which then spin on every core.
+    rows = among.shapes.reshape(len(among.shapes), _SIDE - _PATCH + 1, -1).swapaxes(0, 1)
+    scores, flat = (sought.shapes.T @ rows).swapaxes(0, 1).reshape(len(each), -1), sought.shapes[-1]
     # A featureless patch fits anywhere, so it stays where it is unless another place is clearly better.
     found = np.where(scores[each, _SOUGHT] > scores.max(axis=1) - flat**2 / 10, _SOUGHT, scores.argmax(axis=1))
     alike = np.maximum(scores[each, found], 0) ** 4
-    moves, shifts = (
-        pairs @ [1, 1j]
-        for pairs in (_PLACES[found] - _PLACES[_SOUGHT], later.means_uv[_SOUGHT] - earlier.means_uv[found])
-    )
+    moves, shifts = _POINTS[found] - _POINTS[_SOUGHT], sought.means_uv - among.means_uv[found]
     agree = (np.abs(moves[:, None] - moves) < _SLACK) & (np.abs(shifts[:, None] - shifts) < _FLAT)
     detail = alike * (1 - flat**2)
     members = agree[np.argmax(agree @ (detail + alike / len(alike) ** 0.5))] & (alike > 0)
     best = members & (alike >= (alike @ members) / max(members.sum(), 1) - 1e-6)
-    changes = (later.values[_SOUGHT[best], :2] - earlier.values[found[best], :2]).swapaxes(0, 1).reshape(2, -1)
+    before, after = (_PIXELS[:, places[best]].ravel() for places in (found, _SOUGHT))
+    changes = later.values[:2].take(after, axis=1) - earlier.values[:2].take(before, axis=1)
     count = np.count_nonzero(np.isfinite(changes[0]))
     if not count:
         return Match(0.0, 0.0, np.zeros(2), 0.0)

@@ -16,6 +16,7 @@ from greycard.inference.combine.links import find_linked
 from greycard.inference.combine.pooling import Normal, discounts, moved, pool, tabulated, with_others
 from greycard.inference.combine.tuning import shipped
 from greycard.inference.posterior import Posterior, Table
+from greycard.inference.thumbnail import in_reference
 
 _FLOOR_NATS = -20.0  # Far below anything that counts in a posterior.
 
@@ -51,7 +52,7 @@ class Shot:
             return cls(belief)
         space, posterior, prior = belief.space, belief.posterior, belief.posterior.prior
         light = Normal(posterior.median_uv, posterior.covariance_uv + 1e-10 * np.eye(2))
-        reference_rgb = linear @ space.reference_from_rgb.T.astype(np.float32)
+        reference_rgb = in_reference(linear, space)
         log_total = np.logaddexp.reduce(prior.log_values.ravel()) + 2 * np.log(prior.grid.step)
         palettes = np.array([palette(reference_rgb), palette(reference_rgb, light.mean_uv)])
         clues = Clues(light, palettes, time_s, camera, float(prior(light.mean_uv[None])[0] - log_total))
