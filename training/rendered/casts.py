@@ -22,7 +22,7 @@ from training.rendered.colour import (
 )
 
 _HELD_OUT_ONE_IN = 5
-_WARM, _MAGENTA = np.array([0.62, -0.78]), np.array([0.78, 0.62])
+WARM, _MAGENTA = np.array([0.62, -0.78]), np.array([0.78, 0.62])
 
 
 def preset_maps(everyday: Path, held_out: bool) -> np.ndarray:
@@ -39,25 +39,30 @@ def _random_uv(count: int, rng: np.random.Generator) -> Tensor:
     """Mostly warm or cool, and often green or magenta."""
     tinted = rng.random((count, 1)) < 0.35
     warmth, tint = rng.normal(0, np.where(tinted, [0.14, 0.2], [0.3, 0.05])).T
-    return tensor(warmth[:, None] * _WARM + tint[:, None] * _MAGENTA)
+    return tensor(warmth[:, None] * WARM + tint[:, None] * _MAGENTA)
 
 
-def _wrong_preset(srgb: Tensor, maps: np.ndarray, rng: np.random.Generator) -> Tensor:
+def wrong_preset(srgb: Tensor, maps: np.ndarray, rng: np.random.Generator) -> Tensor:
     terms = torch.cat([srgb, srgb * srgb, srgb[:, [0, 0, 1]] * srgb[:, [1, 2, 2]]], 1)
     changed = mixed(tensor(rng.choice(maps.reshape(-1, 9, 3), len(srgb))).mT, terms)
     return torch.lerp(srgb, changed, _each(rng.uniform(0.5, 1.5, len(srgb)).clip(max=1)))
 
 
-def _in_camera(srgb: Tensor, rng: np.random.Generator) -> Tensor:
+def through_camera(srgb: Tensor, factors: Tensor, rng: np.random.Generator, linear_share: float = 0.0) -> Tensor:
     """Gains on the sensor, beneath a tone curve x^c (1 + s) / (1 + s x^c). What was blown stays so."""
     count = len(srgb)
-    contrast = _each(rng.uniform(1, 1.5, count))
-    shoulder = 5 ** (contrast - 1) * _each(7 ** rng.random(count)) - 1
+    curved = rng.random(count) >= linear_share
+    contrast = _each(1 + rng.uniform(0, 0.5, count) * curved)
+    shoulder = 5 ** (contrast - 1) * _each(7 ** (rng.random(count) * curved)) - 1
     toned = decoded(srgb)
     sensor = mixed(REFERENCE_FROM_SRGB, power(toned / (1 + shoulder - shoulder * toned), 1 / contrast))
     sensor = sensor * (1 + 30 * (sensor.amin(1, keepdim=True) - 0.9).relu())
-    raised = power(mixed(SRGB_FROM_REFERENCE, (sensor * gains(1.2 * _random_uv(count, rng))).clamp(max=1)), contrast)
+    raised = power(mixed(SRGB_FROM_REFERENCE, (sensor * factors).clamp(max=1)), contrast)
     return encoded(raised * (1 + shoulder) / (1 + shoulder * raised))
+
+
+def _in_camera(srgb: Tensor, rng: np.random.Generator) -> Tensor:
+    return through_camera(srgb, gains(1.2 * _random_uv(len(srgb), rng)), rng)
 
 
 def _in_editor(srgb: Tensor, rng: np.random.Generator) -> Tensor:
@@ -87,7 +92,7 @@ def _underwater(srgb: Tensor, rng: np.random.Generator) -> Tensor:
 
 def with_casts(srgb: Tensor, maps: np.ndarray, rng: np.random.Generator) -> Tensor:
     """Return the photos, each with a cast of a random kind."""
-    kinds = (lambda part, rng: _wrong_preset(part, maps, rng), _in_camera, _in_editor, _faded, _underwater)
+    kinds = (lambda part, rng: wrong_preset(part, maps, rng), _in_camera, _in_editor, _faded, _underwater)
     chosen, result = rng.choice(len(kinds), len(srgb), p=(0.33, 0.38, 0.17, 0.07, 0.05)), srgb.clone()
     for index in np.unique(chosen):
         result[chosen == index] = kinds[index](srgb[chosen == index], rng)

@@ -30,6 +30,12 @@ def halved(images: Tensor) -> Tensor:
     return (rows[..., ::2] + rows[..., 1::2]) / 4
 
 
+def pixel_weights(colour: Tensor) -> Tensor:
+    """Return how much each 2x2 block of linear images counts towards the light of the whole."""
+    weights = halved(colour[:, 1:2]).sqrt() + 1e-9
+    return weights / weights.sum((2, 3), keepdim=True)
+
+
 def decoded(srgb: Tensor) -> Tensor:
     return torch.where(srgb < 0.04045, srgb / 12.92, power((srgb + 0.055) / 1.055, 2.4))
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, hardswish, interpolate
+from torch.nn.functional import avg_pool2d, hardswish
 
 from training.backbone import Backbone
 from training.rendered.colour import SRGB_FROM_REFERENCE, chroma, gains, mixed, power
+from training.rendered.mixing import Mixing, MixingNetwork, enlarged
 
 _WIDTH, _VOTERS, _EDGE_VOTERS, _MODES, _POOLED = 32, 8, 2, 3, 320
 _PLANES = 11
@@ -38,10 +39,6 @@ def _blurred(values: Tensor, side: int) -> Tensor:
     return avg_pool2d(values, side, 1, side // 2, count_include_pad=False)
 
 
-def _enlarged(values: Tensor, like: Tensor) -> Tensor:
-    return interpolate(values, (int(like.shape[2]), int(like.shape[3])), mode="bilinear")
-
-
 class RenderedNetwork(nn.Module):
     def __init__(self, explanations: int) -> None:
         super().__init__()
@@ -51,6 +48,8 @@ class RenderedNetwork(nn.Module):
             nn.Sequential(nn.Conv2d(count, _WIDTH, 1), nn.BatchNorm2d(_WIDTH)) for count in (24, 48, _POOLED)
         )
         self.pixel = nn.Linear(_PLANES, _WIDTH)
+        self.mixing = MixingNetwork(_WIDTH + _PLANES, 24, 48 + _WIDTH, 128)
+        self.surroundings = nn.Linear(32, _WIDTH)
         self.voting = nn.Sequential(nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, _VOTERS + 2))
         self.scene = nn.Sequential(nn.Dropout(0.2), nn.Linear(_POOLED, 128))
         self.summary = nn.Linear(4 * _VOTERS + _WIDTH + 2, 128)
@@ -58,24 +57,41 @@ class RenderedNetwork(nn.Module):
         self.judge = nn.Sequential(nn.Dropout(0.3), nn.Linear(_POOLED + 128, explanations))
         for last in (self.head[-1], self.judge[-1], *(each[1] for each in self.lateral)):
             last.weight.data *= 0.2
+        self.surroundings.weight.data *= 0.05
+        self.surroundings.bias.data *= 0
         self.depth = nn.Parameter(
             torch.tensor([[[-3.0], [-1.0], [-1.0]], [[0.5], [1.0], [1.0]], [[0.0], [0.0], [0.0]]])
         )
         self.register_buffer("widening", torch.tensor(1.0))  # Measured on held-out photos.
 
-    def forward(self, colour: Tensor, brightness: Tensor) -> Reading:
-        """Read (batch, 3, 56, 56) linear reference RGB, and (batch, 1, 112, 112) linear green. Black is a hole."""
-        return self.read(colour, brightness)[0]
+    def forward(self, colour: Tensor, brightness: Tensor) -> tuple[Tensor, ...]:
+        """Return the fields of `Reading` and `Mixing`."""
+        reading, mixing, _ = self.read(colour, brightness)
+        return *reading, *mixing
 
-    def read(self, colour: Tensor, brightness: Tensor) -> tuple[Reading, Tensor]:
-        """Also return the (batch, features) summary of the scene."""
+    def read(self, colour: Tensor, brightness: Tensor) -> tuple[Reading, Mixing, Tensor]:
+        """Read (batch, 3, 56, 56) linear reference RGB, and (batch, 1, 112, 112) linear green. Black is a hole.
+
+        The last result is a (batch, features) summary of the scene.
+        """
         with torch.no_grad():
             anchor_uv, picture, planes, votes, valid, whole = _prepared(colour, brightness)
         stages = self.backbone(picture)
         deep = self.deep(stages[4])
-        coarse = _enlarged(self.lateral[2](deep), stages[3]) + self.lateral[1](stages[3])
-        context = _enlarged(_enlarged(coarse, stages[1]) + self.lateral[0](stages[1]), planes)
+        coarse = enlarged(self.lateral[2](deep), stages[3]) + self.lateral[1](stages[3])
+        context = enlarged(enlarged(coarse, stages[1]) + self.lateral[0](stages[1]), planes)
         hidden = self.pixel(planes.flatten(2).transpose(1, 2)) + context.flatten(2).transpose(1, 2)
+        scene = deep.mean((2, 3))
+        setting = self.scene(scene)
+        mixing, features = self.mixing(
+            torch.cat([hidden.relu().transpose(1, 2).reshape(context.shape), planes], 1),
+            planes[:, :2] / 3,
+            valid.reshape(-1, 1, *planes.shape[2:]),
+            stages[1],
+            torch.cat([stages[3], coarse], 1),
+            setting,
+        )
+        hidden = hidden + self.surroundings(features.flatten(2).transpose(1, 2))
         scores, own_uv = self.voting(hidden).transpose(1, 2).split([_VOTERS, 2], 1)
 
         # Each voter is a weighted mean of what pixels say of the light: their colour less what is their own.
@@ -88,9 +104,8 @@ class RenderedNetwork(nn.Module):
         spread = ((pooled[..., 2] - (voters * voters).sum(2)).relu() + 1e-4).log() / 2 + 2
         mass = (scores.logsumexp(2) - 6).clamp(-10, 10) / 4
 
-        scene = deep.mean((2, 3))
         summary = torch.cat([5 * voters.flatten(1), spread, mass, hidden.relu().mean(1), whole], 1)
-        joint = hardswish(self.scene(scene) + self.summary(summary))
+        joint = hardswish(setting + self.summary(summary))
         modes = self.head(joint).reshape(-1, _MODES, _VOTERS + 7)
         trust, offset_uv, shape, share, curved = modes.split([_VOTERS, 2, 3, 1, 1], 2)
         means_uv = anchor_uv[:, None] + trust.softmax(2) @ voters + 0.1 * offset_uv
@@ -106,7 +121,7 @@ class RenderedNetwork(nn.Module):
         spreads = (
             covariances(shape) + (0.03 + 0.2 * curved[..., None]) ** 2 * means_uv[..., None] * means_uv[:, :, None]
         )
-        return Reading(share[..., 0].log_softmax(1), means_uv, self.widening**2 * spreads, content), scene
+        return Reading(share[..., 0].log_softmax(1), means_uv, self.widening**2 * spreads, content), mixing, scene
 
 
 def _prepared(colour: Tensor, brightness: Tensor) -> tuple:
@@ -124,7 +139,7 @@ def _prepared(colour: Tensor, brightness: Tensor) -> tuple:
     fine = (brightness * exposure).sqrt()
     smooth = avg_pool2d(fine, 4)
     shown = power(mixed(SRGB_FROM_REFERENCE, balanced * exposure).relu() + 1e-4, 1 / 2.2)
-    picture = (_enlarged((shown - smooth).contiguous(memory_format=torch.channels_last), fine) + fine).clamp(0, 1)
+    picture = (enlarged((shown - smooth).contiguous(memory_format=torch.channels_last), fine) + fine).clamp(0, 1)
 
     relative = balanced / peak
     around = _blurred(relative, 3)
