@@ -45,16 +45,16 @@ class Source:
 
 
 SOURCES = {
-    "ordinary": Source(0.24, Verdict.RIGHT, 1.0, 0.25),
-    "colourful": Source(0.28, Verdict.RIGHT, 1.0, 0.15),
-    "indoors": Source(0.15, Verdict.RIGHT, 1.0, 0.75),
-    "room": Source(0.17, Verdict.RIGHT, 0.7, 0.8),
+    "ordinary": Source(0.19, Verdict.RIGHT, 1.0, 0.25),
+    "colourful": Source(0.22, Verdict.RIGHT, 1.0, 0.12),
+    "indoors": Source(0.28, Verdict.RIGHT, 1.0, 0.58),
+    "room": Source(0.17, Verdict.RIGHT, 0.7, 0.9),
     "face": Source(0.06, Verdict.RIGHT, 0.7, 0.05),
-    "measured": Source(0.28, Verdict.RIGHT, 1.0, 0.5),
+    "measured": Source(0.28, Verdict.RIGHT, 1.0, 0.62),
     "studio": Source(0.06, Verdict.RIGHT, 1.0, 0.05),
     "chart": Source(0.025, Verdict.RIGHT, 1.0, 0.2),
-    "cast": Source(0.08, Verdict.CAST, 0.25),
-    "mood": Source(0.09, Verdict.MOOD, 0.0),
+    "cast": Source(0.09, Verdict.CAST, 0.25),
+    "mood": Source(0.11, Verdict.MOOD, 0.0),
     "toned": Source(0.02, Verdict.MADE, 0.3),
     "graphic": Source(0.03, Verdict.MADE, 0.0),
     "specimen": Source(0.02, Verdict.MADE, 0.0),
@@ -235,7 +235,8 @@ def draw_batch(pictures: dict[str, list[Picture]], maps: np.ndarray, count: int,
     map_uv, offsets_uv = map_uv - whole_uv[..., None, None], offsets_uv - whole_uv[:, None]
     uneven = (map_uv.norm(dim=1, keepdim=True) * weights).sum((1, 2, 3)).numpy()
     lights = np.where(uneven > _UNEVEN_UV, 1 + three.numpy(), np.where(uneven > _EVEN_UV, UNKNOWN, 0))
-    lights[np.isin(names, ("cast", "mood"))] = UNKNOWN  # These real photos may have any number.
+    doubtful = np.isin(names, ("cast", "mood")) | ((names == "indoors") & ~several & (rng.random(count) < 0.6))
+    lights[doubtful] = UNKNOWN  # These real photos may have any number.
     verdict = np.where(lights > 0, Verdict.CAST, np.where(uneven > _EVEN_UV, UNKNOWN, verdict))
 
     # A large photo is sampled, not averaged, so its detail is sharper and noisier than a thumbnail's.

@@ -17,8 +17,8 @@ _INDOOR_PLACES = re.compile(
 
 
 @torch.no_grad()
-def indoors(pictures: Sequence[Picture], backbone: str) -> list[Picture]:
-    """Return those of indoor places, and of the sets with no places those that a linear fit finds alike."""
+def _indoors(pictures: Sequence[Picture], backbone: str) -> np.ndarray:
+    """Return whether each is of an indoor place. In the sets with no places, a linear fit to the others decides."""
     network = Backbone().eval()
     network.load_pretrained(backbone)
     small = torch.tensor(np.array([Image.fromarray(each.srgb).resize((128, 128)) for each in pictures]))
@@ -27,4 +27,13 @@ def indoors(pictures: Sequence[Picture], backbone: str) -> list[Picture]:
     unsorted = np.array([each.subject in ("coco", "flickr8k") for each in pictures])
     inside = np.array([bool(_INDOOR_PLACES.search(each.subject)) for each in pictures])
     guess = features @ np.linalg.lstsq(features[~unsorted], inside[~unsorted])[0] > 0.35
-    return [each for each, chosen in zip(pictures, np.where(unsorted, guess, inside), strict=True) if chosen]
+    return np.where(unsorted, guess, inside)
+
+
+def with_indoors(pictures: dict[str, list[Picture]], backbone: str) -> dict[str, list[Picture]]:
+    """Move the right photos that were taken indoors to a source of their own."""
+    result, right = dict(pictures, ordinary=[], colourful=[], indoors=[]), ("ordinary", "colourful")
+    photos = [(source, each) for source in right for each in pictures[source]]
+    for (source, each), inside in zip(photos, _indoors([each for _, each in photos], backbone), strict=True):
+        result["indoors" if inside else source].append(each)
+    return result

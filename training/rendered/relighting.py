@@ -23,6 +23,7 @@ from training.rendered.colour import (
 )
 
 _LAMP_ODDS = {"incandescent": 0.42, "led": 0.3, "fluorescent": 0.24, "discharge": 0.04}
+_ABSENT = {(0, 0, 1): 0.6, (0, 0, 0): 0.23, (0, 1, 1): 0.06, (1, 0, 1): 0.11}  # Which lights are off, and how often.
 _PRESETS_KELVIN = (2850, 3800, 5500, 6500, 7500)
 _LEAST_THIRD_SHARE, _LEAST_THIRD_UV = 0.1, 0.07  # A fainter third light, or one so near a blend, cannot be told.
 
@@ -71,7 +72,7 @@ def relit(
     """Return right pictures with every light white, and relit, given (N, 3, side, side) log strengths of lights."""
     count, _, _, side = srgb.shape
     right = _whitened(srgb, own_uv, rng).clamp(0, 1)
-    absent = tensor(np.outer(rng.random(count) > 0.3, [0, 0, 50]))
+    absent = tensor(50 * rng.choice(list(_ABSENT), count, p=list(_ABSENT.values())))
     shares = (strengths - absent[..., None, None]).softmax(1)
     lights_uv = np.array([_lights(rng) for _ in range(count)])
     lights = tensor(np.insert(lights_uv, 1, 0, axis=2)).exp().mT
