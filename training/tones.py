@@ -116,7 +116,7 @@ def trials_of(scene: Labelled, copies: list[np.ndarray]) -> Trials | None:
     seen = np.array([colour.uv for copy in copies if (colour := colour_of(Photo(copy, scene.camera), area, 0))])
     if len(seen) < len(copies):
         return None
-    nodes, probabilities = Scene(Photo(scene.image, scene.camera)).without(area.cells).support
+    nodes, probabilities = Scene(Photo(scene.image, scene.camera)).posterior(area.cells).support
     # Skin may pull the light into the scene's tail, so the draws are spread wider and weighted back.
     spread = probabilities**_TEMPERING / (probabilities**_TEMPERING).sum()
     drawn = np.searchsorted(spread.cumsum(), (np.arange(_LIGHTS_A_SCENE) + 0.5) / _LIGHTS_A_SCENE)

@@ -23,6 +23,7 @@ from training.rendered import drawn
 from training.rendered.casts import cast_between, with_casts
 from training.rendered.colour import REFERENCE_FROM_SRGB, chroma, decoded, halved, mixed, pixel_weights, power, tensor
 from training.rendered.relighting import relit
+from training.rendered.rooms import room
 from training.rendered.shares import made_up_light, restored
 from training.scene.photos import Photos
 
@@ -163,10 +164,12 @@ def gather(
     for draw in (drawn.toned, drawn.graphic, drawn.specimen, drawn.plain):
         chosen = rng.choice(names, count * (2 if draw is drawn.graphic else 1))
         pictures[draw.__name__] = [(draw(everyday.photos[name], rng), "") for name in chosen]
+    views = [everyday.photos[name] for source in ("ordinary", "colourful") for name in sources[source]]
+    rooms = (room(views, papers, rng) for _ in range(len(names) // 4))
     return {
         source: [Picture(srgb, _own_light(srgb, source), subject) for srgb, subject in found]
         for source, found in pictures.items()
-    }
+    } | {"room": [Picture(srgb, np.zeros(2), "", strengths) for srgb, strengths in rooms]}
 
 
 def _view(picture: Picture, whole: bool, rng: np.random.Generator) -> list[np.ndarray]:

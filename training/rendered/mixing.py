@@ -59,14 +59,12 @@ class MixingNetwork(nn.Module):
         sums, masses = (self.blurs @ weighted @ self.blurs).split([2, 1], 2)
         mean = (weights * uv[:, None]).mean((3, 4), keepdim=True) / weights.mean((3, 4), keepdim=True)
         nearby = torch.cat([6 * (sums / masses - mean), weights], 2).flatten(1, 2)
-        with torch.autocast("cpu", enabled=self.training):
-            fine = self.first(torch.cat([planes, nearby], 1).contiguous(memory_format=torch.channels_last))
-            half = self.across[0](self.down[0](fine) + self.sides[0](middle))
-            coarse = self.across[1](self.down[1](half) + self.sides[1](deep))
-            whole = self.whole(torch.cat([coarse.mean((2, 3)), coarse.amax((2, 3)), scene], 1))
-            half = self.up[0](half + enlarged(self.bottom(coarse + whole[..., None, None]), half))
-            features = self.up[1](fine + enlarged(half, fine))
-        features, whole = features.float(), whole.float()
+        fine = self.first(torch.cat([planes, nearby], 1).contiguous(memory_format=torch.channels_last))
+        half = self.across[0](self.down[0](fine) + self.sides[0](middle))
+        coarse = self.across[1](self.down[1](half) + self.sides[1](deep))
+        whole = self.whole(torch.cat([coarse.mean((2, 3)), coarse.amax((2, 3)), scene], 1))
+        half = self.up[0](half + enlarged(self.bottom(coarse + whole[..., None, None]), half))
+        features = self.up[1](fine + enlarged(half, fine))
         scores = self.scores(features)
 
         # Each light's colour starts from that of the greys on which it falls.

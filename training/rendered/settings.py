@@ -48,7 +48,7 @@ def log_prior(pictures: Sequence[Picture], maps: np.ndarray, rng: np.random.Gene
 @torch.no_grad()
 def widen(network: RenderedNetwork, checks: Sequence[Batch]) -> None:
     """Scale the network's doubt, which it learned on photos that it knows, to fit photos that it does not."""
-    reading = Reading(*map(torch.cat, zip(*(network(each.colour, each.brightness) for each in checks), strict=True)))
+    reading = Reading(*map(torch.cat, zip(*(network.read(*each[:2])[0] for each in checks), strict=True)))
     lights, weights = torch.cat([each.light_uv for each in checks]), torch.cat([each.light_weight for each in checks])
 
     def surprise(factor: float) -> float:
@@ -97,7 +97,7 @@ def trial_of(srgb: np.ndarray, verdict: Verdict) -> Trial | None:
 
 
 def trials_of(pictures: dict[str, list[Picture]]) -> list[Trial]:
-    sources = (name for name in pictures if name not in ("measured", "chart", "studio"))
+    sources = (name for name in pictures if name not in ("measured", "chart", "studio", "room"))
     trials = (trial_of(each.srgb, SOURCES[name].verdict) for name in sources for each in pictures[name])
     return [each for each in trials if each is not None]
 

@@ -58,7 +58,7 @@ def places(count: int, cells: int) -> np.ndarray:
     return ((np.arange(count) + 0.5) * (cells / count) - 0.5).clip(0, cells - 1).astype(np.float32)
 
 
-def _tents(count: int, cells: int) -> np.ndarray:
+def tents(count: int, cells: int) -> np.ndarray:
     """Return the (count, cells) weights of linear interpolation."""
     return np.maximum(1 - np.abs(places(count, cells)[:, None] - np.arange(cells, dtype=np.float32)), 0)
 
@@ -79,7 +79,7 @@ def follow_edges(coarse: np.ndarray, photo: Photo) -> np.ndarray:
     size, fitted = np.array(photo.pixels.shape[:2]), tuning()
     rows, columns = np.maximum(np.rint(size * min(LONG_SIDE / size.max(), 1)), 1).astype(int)
     shares = np.moveaxis(np.asarray(coarse, np.float32), -1, 0)
-    down, across = _tents(rows, shares.shape[1]), _tents(columns, shares.shape[2])
+    down, across = tents(rows, shares.shape[1]), tents(columns, shares.shape[2])
     plain, least = down @ shares @ across.T, _over_neighbours(np.minimum, shares)
     change = (_over_neighbours(np.maximum, shares) - least).max(axis=0)
     steepness = down @ ((change - fitted.gentle) / fitted.steepening).clip(0, 1) @ across.T

@@ -1,11 +1,12 @@
 """All that is known of a light, before anything is decided about it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 import numpy as np
 
 from greycard.colorimetry.spaces import Space
+from greycard.inference.mixture import Mixture
 from greycard.inference.posterior import Evidence, Posterior
 from greycard.notes import Note
 
@@ -38,6 +39,8 @@ class Belief:
         faces: (x, y, width, height) of each face used.
         notes: What was noticed so far.
         as_shot: (3,) the camera's own light, for raw files.
+        mixture: How the light differs from place to place in one picture. Pooling leaves it behind.
+        offset_uv: (2,) from the light of that whole picture to the posterior's, which is on its people or its card.
     """
 
     posterior: Posterior
@@ -47,6 +50,8 @@ class Belief:
     faces: tuple[Box, ...] = ()
     notes: tuple[Note, ...] = ()
     as_shot: np.ndarray | None = None
+    mixture: Mixture | None = None
+    offset_uv: np.ndarray = field(default_factory=lambda: np.zeros(2))
 
     def add(self, *evidence: Evidence) -> "Belief":
         basis = Basis.PICTURE if evidence and self.basis is Basis.NOTHING else self.basis

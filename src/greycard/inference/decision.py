@@ -59,6 +59,21 @@ def visible_risks(
     return (1 - cast_chance) * float(np.hypot(*removed_uv) > SEEN_CHANGE_UV), cast_chance * float(left)
 
 
+def share_wanted(belief: Belief) -> float:
+    """Return how much of its lights' colour a picture should keep, given that something about them is to be mended."""
+    if belief.content is None:
+        return 0.0
+    lights, probabilities = belief.posterior.support
+    right, mood, made, cast = verdict_chances(belief.content, lights - _seen_uv(belief), probabilities)
+    # A sensor records nothing that was made, and gains from the estimate even where its camera was nearly right.
+    chances = np.array([0, mood, made * belief.space.rendered, cast + right])
+    return 1 - float(share_to_remove(chances, _settings()["costs"] if belief.space.rendered else np.ones(len(Verdict))))
+
+
+def _seen_uv(belief: Belief) -> np.ndarray:
+    return np.zeros(2) if belief.as_shot is None else uv_from_white(belief.as_shot, belief.space)
+
+
 def _settings() -> Mapping[str, np.ndarray]:
     return data.load("decision")
 
@@ -94,12 +109,8 @@ def _for_sensor(belief: Belief, light_uv: np.ndarray, content: np.ndarray | None
     found = summarise(belief.posterior, belief.space, light_uv)
     if content is None:
         return found
-    seen_uv = np.zeros(2) if belief.as_shot is None else uv_from_white(belief.as_shot, belief.space)
-    lights, probabilities = belief.posterior.support
-    right, mood, _, cast = verdict_chances(content, lights - seen_uv, probabilities)
-    # A sensor records nothing that was made, and gains from the estimate even where its camera was nearly right.
-    kept = 1 - share_to_remove(np.array([0, mood, 0, cast + right]), np.ones(len(Verdict)))
-    return replace(found, wanted_uv=kept * (light_uv - seen_uv), notes=found.notes + (_KEPT,) * bool(kept))
+    kept = share_wanted(belief)
+    return replace(found, wanted_uv=kept * (light_uv - _seen_uv(belief)), notes=found.notes + (_KEPT,) * bool(kept))
 
 
 _KEPT = Note(Topic.COLOUR_KEPT, "the light's colour looks wanted, so it is kept; the intent neutral removes it")

@@ -40,6 +40,7 @@ class Estimate:
             `white` is then the blend of them that falls on the people, or else on the picture as a whole.
         share: For one of `lights`, its part of the whole picture's light.
         shares: (rows, columns, lights) each pixel's share of `lights`, in a small copy of the upright picture.
+        count_chances: (3,) with `mixed=True`, the probability of one, two and three lights.
     """
 
     white: np.ndarray
@@ -55,6 +56,7 @@ class Estimate:
     lights: tuple["Estimate", ...] = ()
     share: float = 1.0
     shares: np.ndarray | None = None
+    count_chances: np.ndarray | None = None
 
     @property
     def light_map(self) -> np.ndarray | None:

@@ -18,6 +18,8 @@ def estimate(image: Image, **keywords: Unpack[EstimateKeywords]) -> Estimate:
     Keyword Args:
         intent: "natural" (the default) removes unwanted casts and keeps wanted colour, such as a sunset's.
             "neutral" removes all of the light's colour.
+        mixed: Whether to find a light for each part of the picture, as under a lamp and a window.
+            The result then has `lights` and a `light_map`.
         space: What the values mean: a name such as "srgb" (the default for arrays), or a `Camera`
             for linear raw data. It overrides what a file says.
         camera: A `Camera` for raw files and linear exports alone; a rendered photo keeps its own space.

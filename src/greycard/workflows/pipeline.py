@@ -12,8 +12,10 @@ from greycard.colorimetry.mixed import MixedCorrection
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import xyz_from_xy
 from greycard.colorimetry.temperature import xy_from_temperature
+from greycard.errors import GreycardError
 from greycard.inference.belief import Basis, Belief
 from greycard.inference.classic import CLASSIC_METHODS
+from greycard.inference.combine.mixed import noted, with_lights
 from greycard.inference.decision import decide
 from greycard.inference.estimate import Estimate
 from greycard.inference.evidence.scene import Scene
@@ -36,7 +38,8 @@ def believe(photo: Photo, options: Options, threads: int = 1) -> Belief:
         belief = belief_with_objects(
             scene, faces=options.faces, regions=options.regions, face_model=options.face_model, threads=threads
         )
-    return belief.add(*options.evidence)
+    belief = belief.add(*options.evidence)
+    return belief if options.mixed else noted(belief)
 
 
 def conclude(belief: Belief, options: Options) -> Estimate:
@@ -55,8 +58,13 @@ def conclude(belief: Belief, options: Options) -> Estimate:
 
 def light_of(photo: Photo, options: Options, threads: int = 1) -> Estimate:
     """Return the light to remove from `photo`, in its own space: the one in `options`, or else its own."""
-    if options.light is not None:
-        return given_light(photo, options.light)
+    given = None if options.light is None else given_light(photo, options.light)
+    if given is not None and (given.shares is not None or not options.mixed):
+        return given
+    if options.mixed:
+        belief = believe(photo, options, threads)
+        own = with_lights(conclude(belief, options), belief, photo, options.intent)
+        return own if given is None else with_main_light(own, given)
     if not options.is_baseline or photo.monochrome:
         return conclude(believe(photo, options, threads), options)
     rgb = CLASSIC_METHODS[options.method](thumbnail(photo, mask_for(photo, options)))
@@ -71,10 +79,13 @@ def given_light(photo: Photo, light: Estimate | np.ndarray) -> Estimate:
     """Express in the photo's space an `Estimate` of any image, (3,) linear RGB, or a temperature in kelvin."""
     space = photo.space
     if isinstance(light, Estimate):
+        if light.shares is not None and not _fits(light.shares, photo):
+            raise GreycardError("the light's map is of a picture of another shape: give its `white`, or estimate afresh")
         white = white_from_uv(uv_from_white(light.white, light.space), space)
         wanted_uv = light.wanted_uv * photo.raw_file
         notes = merged(light.notes, photo.notes)
-        return replace(light, white=white, space=space, notes=notes, as_shot=photo.as_shot, wanted_uv=wanted_uv)
+        own = replace(light, white=white, space=space, notes=notes, as_shot=photo.as_shot, wanted_uv=wanted_uv)
+        return replace(own, lights=tuple(given_light(photo, each) for each in light.lights)) if light.lights else own
     if light.shape == ():
         light = as_white(np.linalg.solve(space.xyz_from_rgb, xyz_from_xy(xy_from_temperature(float(light)))))
     return Estimate(light / light[1], space, notes=photo.notes, as_shot=photo.as_shot, basis=Basis.MEASUREMENT)
@@ -90,7 +101,14 @@ def with_main_light(own: Estimate, given: Given) -> Given:
         return replace(light, white=white, wanted_uv=light.wanted_uv + wanted_uv, posterior=None)
 
     lights, white = tuple(map(shifted, own.lights)), shifted(own).white
-    return replace(given, white=white, space=space, as_shot=own.as_shot, lights=lights, shares=own.shares)
+    moved = replace(given, white=white, space=space, as_shot=own.as_shot)
+    return replace(moved, lights=lights, shares=own.shares, count_chances=own.count_chances)
+
+
+def _fits(shares: np.ndarray, photo: Photo) -> bool:
+    """Whether a map has the photo's aspect, to within two of its cells."""
+    (rows, columns), (height, width) = shares.shape[:2], photo.size
+    return abs(rows * width - columns * height) <= 2 * max(height, width)
 
 
 def correction_for(light: Estimate, options: Options) -> Correction | MixedCorrection:

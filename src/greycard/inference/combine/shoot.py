@@ -72,7 +72,7 @@ class Shot:
         grid = belief.posterior.grid
         summed = np.maximum(tabulated(replace(belief.posterior, evidence=tables), grid), _FLOOR_NATS)
         posterior = Posterior(Table(grid, (np.rint(32 * summed) / 32).astype(np.float16)), tuple(others))
-        return replace(self, stored=zlib.compress(pickle.dumps(replace(belief, posterior=posterior))))
+        return replace(self, stored=zlib.compress(pickle.dumps(replace(belief, posterior=posterior, mixture=None))))
 
 
 def place(shots: Sequence[Shot]) -> list[Shot]:

@@ -1,6 +1,6 @@
 """Adding faces, marked objects and a grey card to the posterior."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -101,20 +101,27 @@ def belief_with_objects(
     if "chart" in regions:
         chart = read_chart(photo, regions["chart"])
         measured = posterior_of(chart.light, belief.posterior.grid)
-        return replace(belief, posterior=measured, basis=Basis.MEASUREMENT, notes=merged(belief.notes, chart.notes))
-    (sightings, notes), posterior = found, belief.posterior
+        return _measured(belief, measured, chart.outlines[chart.used].mean(axis=1), chart.notes)
+    sightings, notes = found
     if cards := [(each.area, each.colour) for each in sightings if each.kind == "grey"]:
-        measured, remarks = measured_light(photo, cards, posterior.grid)
-        return replace(belief, posterior=measured, basis=Basis.MEASUREMENT, notes=merged(belief.notes, notes, remarks))
-    fused = _fused(posterior, sightings, scene)
-    doubted = _doubted_skin(fused, sightings, photo)
+        measured, remarks = measured_light(photo, cards, belief.posterior.grid)
+        return _measured(belief, measured, np.vstack([area.points for area, _ in cards]), [*notes, *remarks])
+    fused = _fused(belief, sightings, scene)
+    doubted = _doubted_skin(fused.posterior, sightings, photo)
     if any(each.box for each in doubted):
         notes.append(Note(Topic.REGION, "a face was left out, as its colour is not that of skin in this light"))
     if doubted:
         sightings = [each for each in sightings if each not in doubted]
-        fused = _fused(posterior, sightings, scene)
+        fused = _fused(belief, sightings, scene)
     basis, boxes = Basis.PICTURE if sightings else belief.basis, tuple(each.box for each in sightings if each.box)
-    return replace(belief, posterior=fused, basis=basis, faces=boxes, notes=merged(belief.notes, notes))
+    return replace(fused, basis=basis, faces=boxes, notes=merged(belief.notes, notes))
+
+
+def _measured(belief: Belief, posterior: Posterior, points: np.ndarray, notes: Iterable[Note]) -> Belief:
+    """Return the belief given a card, which measures the light at its (N, 2) `points`."""
+    offset_uv = belief.offset_uv if belief.mixture is None else belief.mixture.offset_at(points)
+    notes = merged(belief.notes, notes)
+    return replace(belief, posterior=posterior, basis=Basis.MEASUREMENT, notes=notes, offset_uv=offset_uv)
 
 
 def evidence_of(sightings: list[Sighting], space: Space) -> ObjectEvidence | SkyEvidence:
@@ -132,19 +139,24 @@ def _objects(sightings: list[Sighting], space: Space, weight: float = 1.0) -> Ob
     return ObjectEvidence(sightings[0].kind, colours, space, weight, levels=np.array(levels))
 
 
-def _fused(whole: Posterior, sightings: list[Sighting], scene: Scene) -> Posterior:
-    """Add the objects to the scene's posterior, counting no pixel twice.
+def _fused(belief: Belief, sightings: list[Sighting], scene: Scene) -> Belief:
+    """Add the objects to the scene's posterior, counting no pixel twice. Of several lights, it is the people's.
 
     The network for rendered photos reads faces well, so they stay in its view, and their own evidence is weighted.
     """
-    fused, space = whole, scene.photo.space
+    fused, space, mixture, offset_uv = belief.posterior, scene.photo.space, belief.mixture, belief.offset_uv
+    people = [each.area for each in sightings if each.kind == "skin" and (each.marked or each.box)]
+    if people and mixture is not None and mixture.plainness and not scene.gaussian:
+        sizes = [area.cells.sum() + 1 for area in people]
+        offset_uv = mixture.plainness * np.average([mixture.offset_at(area.points) for area in people], 0, sizes)
     apart = [each for each in sightings if each.kind not in _SCENERY and (each.marked or not space.rendered)]
+    hidden = np.any([each.area.cells for each in apart], axis=0)
     # A scene that showed nothing shows no more without the objects.
-    if apart and whole.evidence and (hidden := np.any([each.area.cells for each in apart], axis=0)).any():
-        fused = scene.without(hidden)
+    if mixture is not None and (hidden.any() or offset_uv.any()):
+        fused = scene.posterior(hidden if hidden.any() else None, offset_uv)
     for kind in dict.fromkeys(each.kind for each in sightings):
         fused = fused.add(evidence_of([each for each in sightings if each.kind == kind], space))
-    return fused
+    return replace(belief, posterior=fused, offset_uv=offset_uv)
 
 
 def _doubted_skin(fused: Posterior, sightings: list[Sighting], photo: Photo) -> list[Sighting]:

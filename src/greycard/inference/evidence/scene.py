@@ -1,22 +1,25 @@
 """The belief that a scene gives as a whole, before any known object is added."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from greycard.colorimetry.chroma import rgb_from_uv, white_from_uv
 from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.shares import tents
 from greycard.inference.belief import Basis, Belief
 from greycard.inference.evidence.blank import shows_nothing
 from greycard.inference.evidence.gaussian import gaussian_posterior
-from greycard.inference.evidence.rendered import read_scene, rendered_prior
+from greycard.inference.evidence.rendered import SceneReading, read_scene, rendered_prior
 from greycard.inference.evidence.sensor import sensor_posterior, sensor_prior
 from greycard.inference.posterior import Posterior
-from greycard.inference.thumbnail import thumbnail
+from greycard.inference.thumbnail import SIDE, thumbnail
 from greycard.notes import Note, Topic
 
 _GREY_WITHIN = 0.004  # Of a pixel's brightness, on average: what rounding and compression leave.
 _LEAST_SHADING = 0.1
+_NO_OFFSET = np.zeros(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,29 +34,51 @@ class Scene:
     def _linear(self) -> np.ndarray:
         return thumbnail(self.photo, self.mask)
 
+    @cached_property
+    def _as_one_light(self) -> Posterior:
+        """The posterior from linear data, as if the same light fell everywhere."""
+        return self._judged(self._linear, None)
+
+    @cached_property
+    def _reading(self) -> SceneReading:
+        photo, white = self.photo, self.photo.as_shot
+        if white is None and not photo.space.rendered:
+            white = white_from_uv(np.zeros(2) if photo.raw_file else self._as_one_light.mean_uv, photo.space)
+        return read_scene(photo, self.mask, white=white)
+
     def belief(self) -> Belief:
         photo, space = self.photo, self.photo.space
-        posterior = rendered_prior() if space.rendered else sensor_prior(space)
-        basis, content, notes = Basis.PICTURE, None, photo.notes
+        prior = rendered_prior() if space.rendered else sensor_prior(space)
+        belief = Belief(prior, space, Basis.NO_COLOUR, notes=photo.notes, as_shot=photo.as_shot)
         if photo.monochrome:
-            basis = Basis.NO_COLOUR
-        elif space.rendered and _is_black_and_white(self._linear):
-            basis, notes = Basis.NO_COLOUR, (*notes, Note(Topic.READING, "it is black and white, so it has no cast"))
-        elif shows_nothing(self._linear, space):
-            basis = Basis.NOTHING
-        else:
-            if space.rendered or photo.raw_file:
-                evidence, content = read_scene(photo, self.mask)
-            posterior = posterior.add(evidence) if space.rendered and not self.gaussian else self.without(None)
-        return Belief(posterior, space, basis, content, notes=notes, as_shot=photo.as_shot)
+            return belief
+        if space.rendered and _is_black_and_white(self._linear):
+            return replace(belief, notes=(*photo.notes, Note(Topic.READING, "it is black and white, so it has no cast")))
+        if shows_nothing(self._linear, space):
+            return replace(belief, basis=Basis.NOTHING)
+        _, content, mixture = self._reading
+        seen = content if space.rendered or photo.raw_file else None
+        return replace(belief, posterior=self.posterior(), basis=Basis.PICTURE, content=seen, mixture=mixture)
 
-    def without(self, hidden: np.ndarray | None) -> Posterior:
-        """Return the posterior without the thumbnail's `hidden` pixels, which other evidence accounts for."""
-        if self.gaussian:
-            return gaussian_posterior(self._linear, self.photo.space, hidden)
-        if self.photo.space.rendered:
-            return rendered_prior().add(read_scene(self.photo, self.mask, hidden)[0])
-        return sensor_posterior(self._linear, self.photo.space, hidden)
+    def posterior(self, hidden: np.ndarray | None = None, offset_uv: np.ndarray = _NO_OFFSET) -> Posterior:
+        """Return the posterior of the light that differs by `offset_uv` from that of the whole picture.
+
+        `hidden` marks the thumbnail's pixels that other evidence accounts for.
+        """
+        space, mixture = self.photo.space, self._reading.mixture
+        if space.rendered and not self.gaussian:
+            reading = self._reading if hidden is None else read_scene(self.photo, self.mask, hidden)
+            return rendered_prior().add(reading.evidence.moved(offset_uv))
+        if self.gaussian or not mixture.plainness:
+            return self._as_one_light if hidden is None else self._judged(self._linear, hidden)
+        # That network knows one light, so it is shown the picture as if that one fell everywhere.
+        enlarging = tents(SIDE, len(mixture.map_uv))
+        map_uv = np.moveaxis(enlarging @ np.moveaxis(mixture.map_uv, -1, 0) @ enlarging.T, 0, -1)
+        evened = self._linear @ space.reference_from_rgb.T / rgb_from_uv(mixture.plainness * map_uv - offset_uv)
+        return self._judged(np.maximum(evened @ space.rgb_from_reference.T, 0), hidden)
+
+    def _judged(self, linear: np.ndarray, hidden: np.ndarray | None) -> Posterior:
+        return (gaussian_posterior if self.gaussian else sensor_posterior)(linear, self.photo.space, hidden)
 
 
 def _is_black_and_white(linear: np.ndarray) -> bool:
