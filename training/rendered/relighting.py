@@ -88,7 +88,9 @@ def relit(
     cells = side * side // 4
     factors = torch.cat([light.flatten(2), halved(light).flatten(2), lights], 2) / balance[..., None]
     greys = torch.full((count, 3, cells + 3), 0.5)
-    shown = through_camera(torch.cat([right.flatten(2), greys], 2)[..., None], factors[..., None], rng, linear_share=0.3)
+    shown = through_camera(
+        torch.cat([right.flatten(2), greys], 2)[..., None], factors[..., None], rng, linear_share=0.3
+    )
     preset = rng.random(count) < 0.08
     if preset.any():
         shown[preset] = wrong_preset(shown[preset], maps, rng)

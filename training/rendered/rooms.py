@@ -89,7 +89,10 @@ def _patterned(colours: np.ndarray, faces: np.ndarray, points: np.ndarray, photo
 def room(photos: Sequence[np.ndarray], papers: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Return a room in sRGB with every light white, and its lights' stored strengths. `papers` are linear colours."""
     size = rng.uniform((3, 2.4, 3.5), (7, 3.4, 8))
-    eye, target = rng.uniform((0.1, 0.35, 0.03), (0.9, 0.6, 0.25)) * size, rng.uniform((0, 0.2, 0.8), (1, 0.5, 1)) * size
+    eye, target = (
+        rng.uniform((0.1, 0.35, 0.03), (0.9, 0.6, 0.25)) * size,
+        rng.uniform((0, 0.2, 0.8), (1, 0.5, 1)) * size,
+    )
     boxes, sources, rays = _furnished(size, eye, rng), _sources(size, rng), _rays(eye, target, rng)
     paints = np.array([_paint(_THING, papers, rng) for _ in range(7)])
     colours = np.repeat(rng.choice(paints, len(boxes))[:, None], 6, axis=1)
@@ -100,7 +103,9 @@ def room(photos: Sequence[np.ndarray], papers: np.ndarray, rng: np.random.Genera
     padded = np.pad(boxes, ((0, BOXES - len(boxes)), (0, 0), (0, 0))).transpose(1, 2, 0).astype(np.float32, order="C")
     faces, points, light = trace(padded, colours, sources, eye, rays, rng.integers(2**31))
 
-    light = light / (light.sum(axis=1).mean(axis=(0, 2))[:, None] + 1e-3) * np.exp(rng.normal([0, 0, -0.8], 0.5))[:, None]
+    light = (
+        light / (light.sum(axis=1).mean(axis=(0, 2))[:, None] + 1e-3) * np.exp(rng.normal([0, 0, -0.8], 0.5))[:, None]
+    )
     planes, guide = light.reshape(_SIDE, _SIDE, 2, 9), faces.reshape(_SIDE, _SIDE, 1).astype(np.float32)
     smooth = [along_edges(planes[:, :, at].astype(np.float32), guide, reach, 0.1) for at, reach in enumerate((2.5, 11))]
     light = sum(smooth).reshape(-1, 3, 3)
@@ -111,10 +116,14 @@ def room(photos: Sequence[np.ndarray], papers: np.ndarray, rng: np.random.Genera
         if number:  # The lamp itself, unless something hides it.
             centre = (low + high) / 2 - eye
             miss = np.linalg.norm(np.cross(rays, centre), axis=1) / np.linalg.norm(rays, axis=1)
-            seen = (miss < (high - low)[0] / 2) & (((points - eye - centre) * rays).sum(axis=1) > 0) & (rays @ centre > 0)
+            seen = (
+                (miss < (high - low)[0] / 2) & (((points - eye - centre) * rays).sum(axis=1) > 0) & (rays @ centre > 0)
+            )
             linear[seen] = rng.uniform(0.8, 3)
         else:
-            seen = ((points > low - 0.02) & (points < high + 0.02)).all(axis=1) & ((points[:, ::2].sum(axis=1) % 0.8) > 0.07)
+            seen = ((points > low - 0.02) & (points < high + 0.02)).all(axis=1) & (
+                (points[:, ::2].sum(axis=1) % 0.8) > 0.07
+            )
             outside = SRGB.decode(photos[rng.integers(len(photos))][:_SIDE, :_SIDE]).reshape(-1, 3)
             linear[seen] = (outside[seen] + rng.uniform(0, 0.5)) * rng.uniform(0.8, 3)
         strengths[seen] = np.eye(3)[int(number)]

@@ -55,12 +55,10 @@ def _fields(count: int, side: int, rng: np.random.Generator) -> np.ndarray:
         return sd * rng.standard_normal(shape, np.float32)
 
     slope = normal(0.8) * steps[:, None] + normal(1) * steps
-    pool = -np.log(
-        (steps[:, None] - normal(0.6)) ** 2 + (steps - normal(0.7)) ** 2 + 0.1 * np.exp(normal(1))
-    )
+    pool = -np.log((steps[:, None] - normal(0.6)) ** 2 + (steps - normal(0.7)) ** 2 + 0.1 * np.exp(normal(1)))
     orders = np.arange(1, 7, dtype=np.float32)[:, None]
     waves = np.cos(orders * (steps + 1) * 1.3) / (orders + 0.5)
-    ripples = waves.T @ (rng.standard_normal((count, 2, 6, 6), np.float32) ) @ waves
+    ripples = waves.T @ (rng.standard_normal((count, 2, 6, 6), np.float32)) @ waves
     return _standard(np.exp(normal(0.9)) * slope + normal(0.9) * pool + 1.2 * np.exp(normal(0.7)) * ripples)
 
 

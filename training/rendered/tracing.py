@@ -21,7 +21,11 @@ def _nearest(boxes, origin, way):
     """Return the box that a ray meets first, and about how far off. Box 0 is the room, which it meets last."""
     least = np.int32(2**30)
     for box in range(BOXES):  # One integer holds both, so that the loop runs in vectors.
-        x, y, z = _span(boxes, box, 0, origin, way), _span(boxes, box, 1, origin, way), _span(boxes, box, 2, origin, way)
+        x, y, z = (
+            _span(boxes, box, 0, origin, way),
+            _span(boxes, box, 1, origin, way),
+            _span(boxes, box, 2, origin, way),
+        )
         enter, leave = max(x[0], y[0], z[0]), min(x[1], y[1], z[1])
         key = np.int32(np.int32(enter * np.float32(1e4)) * BOXES + box)
         least = min(least, key if (enter > 0) & (enter < leave) else np.int32(2**30))

@@ -40,7 +40,7 @@ class Belief:
         notes: What was noticed so far.
         as_shot: (3,) the camera's own light, for raw files.
         mixture: How the light differs from place to place in one picture. Pooling leaves it behind.
-        offset_uv: (2,) from the light of that whole picture to the posterior's, which is on its people or its card.
+        offset_uv: (2,) from the light of that whole picture to the posterior's, such as that on its people.
     """
 
     posterior: Posterior

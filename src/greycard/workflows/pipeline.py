@@ -80,7 +80,9 @@ def given_light(photo: Photo, light: Estimate | np.ndarray) -> Estimate:
     space = photo.space
     if isinstance(light, Estimate):
         if light.shares is not None and not _fits(light.shares, photo):
-            raise GreycardError("the light's map is of a picture of another shape: give its `white`, or estimate afresh")
+            raise GreycardError(
+                "the light's map is of a picture of another shape: give its `white`, or estimate afresh"
+            )
         white = white_from_uv(uv_from_white(light.white, light.space), space)
         wanted_uv = light.wanted_uv * photo.raw_file
         notes = merged(light.notes, photo.notes)

@@ -144,19 +144,20 @@ def _fused(belief: Belief, sightings: list[Sighting], scene: Scene) -> Belief:
 
     The network for rendered photos reads faces well, so they stay in its view, and their own evidence is weighted.
     """
-    fused, space, mixture, offset_uv = belief.posterior, scene.photo.space, belief.mixture, belief.offset_uv
+    fused, space, mixture, offset_uv = belief.posterior, scene.photo.space, belief.mixture, None
     people = [each.area for each in sightings if each.kind == "skin" and (each.marked or each.box)]
-    if people and mixture is not None and mixture.plainness and not scene.gaussian:
+    if people and mixture is not None and mixture.plainness:
         sizes = [area.cells.sum() + 1 for area in people]
-        offset_uv = mixture.plainness * np.average([mixture.offset_at(area.points) for area in people], 0, sizes)
+        on_people = np.average([mixture.offset_at(area.points) for area in people], 0, sizes)
+        offset_uv = belief.offset_uv + mixture.plainness * (on_people - belief.offset_uv)
     apart = [each for each in sightings if each.kind not in _SCENERY and (each.marked or not space.rendered)]
     hidden = np.any([each.area.cells for each in apart], axis=0)
     # A scene that showed nothing shows no more without the objects.
-    if mixture is not None and (hidden.any() or offset_uv.any()):
+    if mixture is not None and (hidden.any() or offset_uv is not None):
         fused = scene.posterior(hidden if hidden.any() else None, offset_uv)
     for kind in dict.fromkeys(each.kind for each in sightings):
         fused = fused.add(evidence_of([each for each in sightings if each.kind == kind], space))
-    return replace(belief, posterior=fused, offset_uv=offset_uv)
+    return replace(belief, posterior=fused, offset_uv=belief.offset_uv if offset_uv is None else offset_uv)
 
 
 def _doubted_skin(fused: Posterior, sightings: list[Sighting], photo: Photo) -> list[Sighting]:

@@ -19,7 +19,6 @@ from greycard.notes import Note, Topic
 
 _GREY_WITHIN = 0.004  # Of a pixel's brightness, on average: what rounding and compression leave.
 _LEAST_SHADING = 0.1
-_NO_OFFSET = np.zeros(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,28 +52,37 @@ class Scene:
         if photo.monochrome:
             return belief
         if space.rendered and _is_black_and_white(self._linear):
-            return replace(belief, notes=(*photo.notes, Note(Topic.READING, "it is black and white, so it has no cast")))
+            return replace(
+                belief, notes=(*photo.notes, Note(Topic.READING, "it is black and white, so it has no cast"))
+            )
         if shows_nothing(self._linear, space):
             return replace(belief, basis=Basis.NOTHING)
         _, content, mixture = self._reading
         seen = content if space.rendered or photo.raw_file else None
-        return replace(belief, posterior=self.posterior(), basis=Basis.PICTURE, content=seen, mixture=mixture)
+        belief = replace(belief, posterior=self.posterior(), basis=Basis.PICTURE, content=seen, mixture=mixture)
+        if mixture.count == 1 or (space.rendered and not self.gaussian):
+            return belief
+        # A model that knows one light leans to the strongest, which is not that of the whole picture.
+        return replace(belief, offset_uv=belief.posterior.mean_uv - self.posterior(offset_uv=np.zeros(2)).mean_uv)
 
-    def posterior(self, hidden: np.ndarray | None = None, offset_uv: np.ndarray = _NO_OFFSET) -> Posterior:
-        """Return the posterior of the light that differs by `offset_uv` from that of the whole picture.
+    def posterior(self, hidden: np.ndarray | None = None, offset_uv: np.ndarray | None = None) -> Posterior:
+        """Return the posterior without the thumbnail's `hidden` pixels, which other evidence accounts for.
 
-        `hidden` marks the thumbnail's pixels that other evidence accounts for.
+        With `offset_uv`, it is of the one among mixed lights that differs by so much from that of the whole picture.
         """
-        space, mixture = self.photo.space, self._reading.mixture
+        space = self.photo.space
         if space.rendered and not self.gaussian:
-            reading = self._reading if hidden is None else read_scene(self.photo, self.mask, hidden)
-            return rendered_prior().add(reading.evidence.moved(offset_uv))
-        if self.gaussian or not mixture.plainness:
+            evidence = (self._reading if hidden is None else read_scene(self.photo, self.mask, hidden)).evidence
+            return rendered_prior().add(evidence if offset_uv is None else evidence.moved(offset_uv))
+        if offset_uv is None:
             return self._as_one_light if hidden is None else self._judged(self._linear, hidden)
-        # That network knows one light, so it is shown the picture as if that one fell everywhere.
-        enlarging = tents(SIDE, len(mixture.map_uv))
-        map_uv = np.moveaxis(enlarging @ np.moveaxis(mixture.map_uv, -1, 0) @ enlarging.T, 0, -1)
-        evened = self._linear @ space.reference_from_rgb.T / rgb_from_uv(mixture.plainness * map_uv - offset_uv)
+        map_uv = np.moveaxis(self._reading.mixture.map_uv - offset_uv, -1, 0)
+        enlarging = tents(SIDE, map_uv.shape[1])
+        evened = (
+            self._linear
+            @ space.reference_from_rgb.T
+            / rgb_from_uv((enlarging @ map_uv @ enlarging.T).transpose(1, 2, 0))
+        )
         return self._judged(np.maximum(evened @ space.rgb_from_reference.T, 0), hidden)
 
     def _judged(self, linear: np.ndarray, hidden: np.ndarray | None) -> Posterior:
