@@ -101,7 +101,7 @@ def room(photos: Sequence[np.ndarray], papers: np.ndarray, rng: np.random.Genera
     if rng.random() < 0.35:  # One wall in a colour of its own is not a second light.
         colours[0, rng.choice([0, 1, 4])] = _paint((0, 0.15, 0.3, 0.15, 0.4), papers, rng)
     padded = np.pad(boxes, ((0, BOXES - len(boxes)), (0, 0), (0, 0))).transpose(1, 2, 0).astype(np.float32, order="C")
-    faces, points, light = trace(padded, colours, sources, eye, rays, rng.integers(2**31))
+    faces, points, light = trace(padded, colours, sources, eye, rays, rng)
 
     light = (
         light / (light.sum(axis=1).mean(axis=(0, 2))[:, None] + 1e-3) * np.exp(rng.normal([0, 0, -0.8], 0.5))[:, None]

@@ -44,13 +44,13 @@ def _hit(boxes, origin, way):
 
 
 @_jit
-def _direct(boxes, source, point, axis, facing):
+def _direct(boxes, source, point, axis, facing, rng):
     """Return the light that a random point of a source throws on a face."""
     low, high, aim, (_, power, focus) = source
     way = (
-        np.random.uniform(low[0], high[0]) - point[0],
-        np.random.uniform(low[1], high[1]) - point[1],
-        np.random.uniform(low[2], high[2]) - point[2],
+        rng.uniform(low[0], high[0]) - point[0],
+        rng.uniform(low[1], high[1]) - point[1],
+        rng.uniform(low[2], high[2]) - point[2],
     )
     squared = way[0] ** 2 + way[1] ** 2 + way[2] ** 2
     onto = way[axis] * facing / np.sqrt(squared)
@@ -61,7 +61,7 @@ def _direct(boxes, source, point, axis, facing):
 
 
 @_jit
-def trace(boxes, colours, sources, eye, rays, seed):
+def trace(boxes, colours, sources, eye, rays, rng):
     """Return what each of (N, 3) rays meets, and the light that falls there.
 
     Args:
@@ -72,7 +72,6 @@ def trace(boxes, colours, sources, eye, rays, seed):
     Returns:
         The (N,) number of each face, (N, 3) points, and (N, 2, 3, 3) direct and bounced RGB from each light.
     """
-    np.random.seed(seed)
     faces, points, light = np.empty(len(rays), np.intp), np.empty(rays.shape), np.zeros((len(rays), 2, 3, 3))
     carried, turned = np.empty(3), np.empty(3)
     for pixel in range(len(rays)):
@@ -89,10 +88,10 @@ def trace(boxes, colours, sources, eye, rays, seed):
                         carried[each] *= colours[box, face, each] * (1.8 if bounce == _BOUNCES - 1 else 1)
                     else:
                         faces[pixel], points[pixel, each] = 6 * box + face, point[each]
-                    turned[each] = np.random.normal()
+                    turned[each] = rng.normal()
                 for source in sources:
-                    if bounce == 0 or np.random.random() < 0.5:
-                        fallen = _direct(boxes, source, point, axis, facing)
+                    if bounce == 0 or rng.random() < 0.5:
+                        fallen = _direct(boxes, source, point, axis, facing, rng)
                         for each in range(3):
                             light[pixel, min(bounce, 1), int(source[3, 0]), each] += (
                                 carried[each] * fallen * (2 if bounce else 1)
