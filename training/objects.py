@@ -17,6 +17,8 @@ TONES = ("very_light", "light", "intermediate", "tan", "brown", "dark")
 # One person gave several neighbouring readings, so whole runs of readings are held out.
 RUN_LENGTH, HELD_OUT_EVERY = 100, 4
 
+_FAMILY_SHARES = {"daylight": 0.5, "incandescent": 0.15, "fluorescent": 0.2, "led": 0.15}
+_LIGHTS_PER_FAMILY = 16
 _NOT_FOLIAGE = ("flower", "lichen", "dry", "dried", "dead", "red_", "cheatgrass")
 _FIELD = ("grass", "soil", "straw", "dry", "spurge", "weed", "husk", "barley", "sand", "cabbage", "lettuce")
 _CITY = ("asphalt", "brick", "concrete", "cinder", "roof", "metal", "steel", "aluminum", "cedar", "tar_paper")
@@ -84,6 +86,16 @@ def tone_curve_gain(skin: Spectra, rng: np.random.Generator) -> np.ndarray:
     return np.array([gains.mean(), gains.std()])
 
 
+def common_lights() -> dict[str, np.ndarray]:
+    """Return (count, bands) lights under which photos are taken, and the (count,) share of each."""
+    families = [builtin.family(name) for name in _FAMILY_SHARES]
+    chosen = [each[np.linspace(0, len(each.curves) - 1, _LIGHTS_PER_FAMILY).astype(int)] for each in families]
+    return {
+        "lights": np.concatenate([each.resample(WAVELENGTHS_NM).curves for each in chosen]),
+        "light-shares": np.repeat(list(_FAMILY_SHARES.values()), _LIGHTS_PER_FAMILY) / _LIGHTS_PER_FAMILY,
+    }
+
+
 def fit_objects(folder: Path, seed: int = 0) -> None:
     """Write objects.npz from the measured spectra in `folder`. training.tones then weighs the tones of skin."""
     skin, tones = read_skin(folder, held_out=False)
@@ -105,6 +117,7 @@ def fit_objects(folder: Path, seed: int = 0) -> None:
         "camera": cameras.mean(axis=0),
         "camera-covariance": camera_covariance(cameras, priors[0]),
         "tone-curve-gain": tone_curve_gain(skin, np.random.default_rng(seed)),
+        **common_lights(),
     }
     for prior in priors:
         tables |= {f"{prior.name}-{field}": getattr(prior, field) for field in ARRAYS}

@@ -12,7 +12,7 @@ from typing import NoReturn
 from greycard import __version__
 from greycard.errors import FileError, GreycardError
 from greycard.files.text import printable
-from greycard.workflows.batch.lifeline import supervise
+from greycard.workflows.batch.lifeline import put_off_collection, supervise
 
 COMMANDS = (
     "balance",
@@ -39,6 +39,7 @@ def main(arguments: list[str] | None = None) -> None:
             os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # Its idle threads would spin for 0.1 s each.
             if hasattr(os, "fork"):
                 supervise()
+            put_off_collection()
         try:
             _run(arguments)
         except SystemExit as stop:

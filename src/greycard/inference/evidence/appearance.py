@@ -1,7 +1,7 @@
 """How an object's spectra look to a camera: its log chroma, given the light's."""
 
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,6 @@ from greycard.spectral import builtin
 from greycard.spectral.objects import WAVELENGTHS_NM, ObjectPrior, builtin_prior
 from greycard.spectral.spectra import Spectra
 
-_FAMILY_SHARES = {"daylight": 0.5, "incandescent": 0.15, "fluorescent": 0.2, "led": 0.15}
-_LIGHTS_PER_FAMILY = 16
 # A wrong camera matrix also moves a light off the locus, so distance from it says little of the lamp.
 _SLOPE_RIDGE = 0.1**2
 # Without sensitivities only this much of a space matters, so photos share one cached fit.
@@ -93,15 +91,6 @@ def chroma_of(signals: np.ndarray, sensitivities: np.ndarray) -> np.ndarray:
     return uv_from_rgb(as_white(signals @ sensitivities.T))
 
 
-@cache
-def _common_lights() -> tuple[np.ndarray, np.ndarray]:
-    """Return (count, bands) lights under which photos are taken, and the (count,) share of each."""
-    families = [builtin.family(name) for name in _FAMILY_SHARES]
-    chosen = [each[np.linspace(0, len(each.curves) - 1, _LIGHTS_PER_FAMILY).astype(int)] for each in families]
-    lights = np.concatenate([each.resample(WAVELENGTHS_NM).curves for each in chosen])
-    return lights, np.repeat(list(_FAMILY_SHARES.values()), _LIGHTS_PER_FAMILY) / _LIGHTS_PER_FAMILY
-
-
 def appearance(prior: ObjectPrior, space: Space, light: np.ndarray | None = None) -> Appearance:
     """Return how a reflecting object looks in `space`, under a (bands,) light or under any common one."""
     if light is not None:
@@ -126,8 +115,8 @@ def _distortion(prior: ObjectPrior, space: Space) -> Distortion:
 
 def measured_appearance(prior: ObjectPrior, space: Space, light: np.ndarray | None = None) -> Appearance:
     """Return the appearance that the spectra alone predict."""
-    lights, shares = _common_lights() if light is None else (light[None], np.ones(1))
     sensitivities, tables = sensitivities_of(space), data.load("objects")
+    lights, shares = (tables["lights"], tables["light-shares"]) if light is None else (light[None], np.ones(1))
     light_uv = chroma_of(lights, sensitivities)
     responses = prior.samples @ (lights[:, None] * sensitivities).mT[:, None]  # (lights, groups, samples, 3)
     offsets = uv_from_rgb(as_white(responses)) - light_uv[:, None, None]

@@ -18,7 +18,7 @@ from typing import Any
 
 from greycard.colorimetry import loops
 from greycard.errors import GreycardError
-from greycard.workflows.batch.lifeline import abandon, ending, obey_parent
+from greycard.workflows.batch.lifeline import abandon, ending, obey_parent, put_off_collection
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "VIPS_CONCURRENCY")
 # Otherwise glibc hands each photo's scratch arrays back to the kernel, which costs small photos a fifth of their time.
@@ -104,6 +104,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, loading a library waits for a read of standard input.
     os.dup2(2, 1)  # Whatever a library prints must not land among the answers.
     obey_parent()
+    put_off_collection()
     loops.foresee(loops.PIXELS_BEFORE_COMPILING // 2)  # One large photo in a batch is a sign of more.
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
