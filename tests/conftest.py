@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -87,3 +88,25 @@ def here():
 
     with ThreadPoolExecutor(1) as executor:
         yield {"executor": executor}
+
+
+@pytest.fixture
+def two_lights(monkeypatch):
+    """Have every picture that this process reads show an unwanted lamp on its right, whatever the network says."""
+    from greycard.inference.combine import mixed
+    from greycard.inference.evidence import scene
+
+    read_scene = scene.read_scene
+
+    def read(*arguments, **keywords):
+        reading = read_scene(*arguments, **keywords)
+        scores = np.zeros_like(reading.mixture.share_scores)
+        scores[0] = np.linspace(-6, 6, scores.shape[2])
+        lights = {
+            "count_scores": np.array([0.0, 50, 0]),
+            "colours_uv": np.array([[0.15, -0.25], [-0.15, 0.25], [0, 0]]),
+        }
+        return reading._replace(mixture=replace(reading.mixture, share_scores=scores, **lights))
+
+    monkeypatch.setattr(scene, "read_scene", read)
+    monkeypatch.setattr(mixed, "share_wanted", lambda _: 0.0)

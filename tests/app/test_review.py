@@ -140,3 +140,16 @@ def test_two_thousand_photos_in_a_browser(tmp_path):
     ]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     assert json.loads(base64.b64decode(re.search(r"<body>([^<]*)", dom)[1])) == [HOSTILE, 4000, 2000, 500, 1]
+
+
+@pytest.mark.usefixtures("two_lights")
+def test_mixed_light_is_marked_and_mapped(shoot, tmp_path, run):
+    for name, options in ("plain.html", []), ("mixed.html", ["--mixed"]):
+        assert run("review", shoot / "c.jpg", "-o", tmp_path / name, *options)[0] == 0
+    plain, mixed = ((tmp_path / name).read_text() for name in ("plain.html", "mixed.html"))
+    assert "Mixed light" in plain and "--mixed" in plain and plain.count("<img") == 2
+    light = greycard.estimate(shoot / "c.jpg", mixed=True)
+    assert all(f"{each.cct_kelvin:.0f} K on {each.share:.0%}" in mixed for each in light.lights)
+    drawn = Image.open(io.BytesIO(base64.b64decode(re.findall(r'base64,([^"]+)', mixed)[2])))
+    red, _, blue = np.asarray(drawn.resize(light.shares.shape[1::-1]), dtype=float).T
+    assert np.corrcoef((red / blue).T.ravel(), light.light_map[..., 0].ravel())[0, 1] > 0.9

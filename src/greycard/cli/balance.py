@@ -121,7 +121,7 @@ def _tell(results: Iterable["Result"], output: Path, report: Report) -> None:
     lights = f", under {counted(len(groups - {None}), 'light')}" if groups - {None} else ""
     totals = [f"Balanced {counted(counts['written'], 'file')} into {printable(output)}{lights}."]
     if counts["mixed"]:
-        totals.append(f"Corrected mixed light in {counts['mixed']:,}.")
+        totals.append(f"{counts['mixed']:,} had mixed light.")
     if counts["unmixed"]:
         totals.append(f"{counts['unmixed']:,} may have mixed light: try --mixed --overwrite.")
     if counts["doubtful"]:

@@ -5,6 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
@@ -103,7 +104,10 @@ def check_spaces(decisions: Decisions, options: Options) -> None:
 
 
 def options_for(group: Group, member: Member, options: Options, number: int = 1) -> Options:
-    """Return the options that give a photo its decided look. Of `options`, only how to read the file is kept."""
+    """Return the options that give a photo its decided look.
+
+    Of `options`, only how to read the file is kept; and how to find the people, on whom the main light falls.
+    """
     from greycard.workflows.shoot import GroupEstimate
 
     doubt = group.doubt if group.verdict is None else None
@@ -113,20 +117,21 @@ def options_for(group: Group, member: Member, options: Options, number: int = 1)
         radius_deg=np.nan if group.radius_deg is None else group.radius_deg,
         needs_review=doubt is not None,
         notes=() if doubt is None else (Note(Topic.DOUBT, doubt),),
-        basis=Basis.PICTURE if group.mixed else Basis.MEASUREMENT,
+        basis=Basis.MEASUREMENT,
         group=number,
     )
     strength, warmth_mired = (0.0, 0.0) if group.verdict == "original" else (group.strength, group.warmth_mired)
-    return Options(
+    read = Options(
         space=options.space,
         camera=options.camera,
         max_megapixels=options.max_megapixels,
         light=light,
-        mixed=group.mixed and group.verdict != "original",
-        intent=group.intent if group.mixed else "natural",
         strength=strength,
         warmth_mired=warmth_mired,
     )
+    if not group.mixed or group.verdict == "original":
+        return read
+    return replace(read, mixed=True, intent=group.intent, faces=options.faces, face_model=options.face_model)
 
 
 def decided_options(

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from functools import partial
 
@@ -14,6 +15,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from greycard.app.editor.server import Server
 from greycard.files.decisions import read_decisions
 from tests.shoot import CARD, opened
 
@@ -45,7 +47,7 @@ def editing(browser, *arguments):
             url, faults = re.search(r"http\S+", process.stdout.readline())[0], []
             page.on("pageerror", lambda error: faults.append(error))
             page.on("dialog", lambda dialog: faults.append(dialog.message))
-            page.on("request", lambda asked: asked.url.startswith((url, "blob:", "data:")) or faults.append(asked.url))
+            page.on("request", lambda asked: asked.url.startswith((url, "data:")) or faults.append(asked.url))
             page.goto(url)
             expect(page.locator("#tally")).to_have_text(re.compile(r"^\d+ photos in (?!.*reading)"))
             yield page, process
@@ -168,3 +170,28 @@ def test_a_failed_save_is_shown_until_one_succeeds(browser, shoot, tmp_path):
         expect(page.locator("#saved")).to_have_text("Saved")
         process.kill()
     assert read_decisions(file).groups[0].verdict == "original"
+
+
+@pytest.mark.usefixtures("two_lights")
+def test_mixed_light_is_found_switched_and_mapped(browser, shoot, here):
+    server = Server(session := opened([shoot / "a0.dng", shoot / "c.jpg"], **here))
+    threading.Thread(target=server.run, daemon=True).start()
+    with browser.new_page() as page:
+        faults, left = [], page.locator("#before")
+        page.on("pageerror", lambda error: faults.append(error))
+        page.goto(server.url)
+        expect(page.locator("#mixed-count")).to_have_text("2 with mixed light")
+        expect(page.locator("#remarks")).to_contain_text("M corrects")
+        first = page.locator("#name").inner_text()
+        press(page, "Shift+M")
+        expect(page.locator("#name")).not_to_have_text(first)
+        press(page, "m")
+        expect(left).to_have_attribute("data-address", re.compile("/map"))
+        expect(page.locator("#lights li")).to_have_text([re.compile(r"\d K on \d+%")] * 2)
+        press(page, "l")
+        expect(left).to_have_attribute("data-address", re.compile("/before"))
+        assert sorted(group.mixed for group in read_decisions(session.file).groups) == [False, True]
+        press(page, "z")
+        expect(page.locator("[data-do=mixed]")).to_have_attribute("aria-pressed", "false")
+    server.stop()
+    assert faults == []

@@ -142,7 +142,9 @@ class Session:
 
     def _found_mix(self, photo: int, intent: Intent) -> Estimate:
         pixels = load_photo(self.batch.tasks[photo].path, self.options)
-        return light_of(pixels, Options(mixed=True, intent=intent))
+        return light_of(
+            pixels, Options(mixed=True, intent=intent, faces=self.options.faces, face_model=self.options.face_model)
+        )
 
     def decisions(self) -> Decisions:
         """Return what is to be saved. Until all photos are read, groups that nobody has touched are still forming."""
