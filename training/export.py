@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import torch
 from onnx import helper, numpy_helper
 
+_OPSET = 17
 _FEWEST_HALVED = 2048  # Smaller arrays, such as biases and constants, keep their precision.
 
 
@@ -36,10 +38,23 @@ def export(
             input_names=list(inputs),
             output_names=list(outputs),
             dynamic_axes=free_axes,
-            opset_version=17,
+            opset_version=_OPSET,
             dynamo=False,
         )
+    tidy(path, halve=halve)
+
+
+def tidy(path: Path, *, halve: bool) -> None:
+    """Fold a file's constants, which ONNX Runtime would otherwise do in every process. Its operators stay standard."""
+    settings = onnxruntime.SessionOptions()
+    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    settings.optimized_model_filepath, settings.log_severity_level = str(path), 3
+    onnxruntime.InferenceSession(path.read_bytes(), settings, providers=["CPUExecutionProvider"])
     model = onnx.load(path)
+    assert not any(node.domain for node in model.graph.node)
+    model.ClearField("opset_import")
+    model.opset_import.append(helper.make_opsetid("", _OPSET))
+    model.graph.ClearField("value_info")
     for stored in model.graph.initializer if halve else ():
         array, name = numpy_helper.to_array(stored), stored.name
         if array.dtype == np.float32 and array.size >= _FEWEST_HALVED:
