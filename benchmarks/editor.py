@@ -67,9 +67,9 @@ def _get(url: str, body: object = None) -> Any:
 
 
 @contextmanager
-def _editing(page: Page, path: Path, file: Path) -> Iterator[tuple[str, psutil.Process]]:
+def _editing(page: Page, path: Path, file: Path, *options: str) -> Iterator[tuple[str, psutil.Process]]:
     """Yield the address and the serving process, as soon as the page shows a photo before and after."""
-    command = [*GREYCARD, "edit", path, "--decisions", file, "--no-browser"]
+    command = [*GREYCARD, "edit", path, "--decisions", file, "--no-browser", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             page.goto(url := re.search(r"http\S+", process.stdout.readline())[0])
@@ -109,7 +109,7 @@ def _frame_ms() -> float:
 def _slider_rows(page: Page, paths: dict[str, Path], scratch: Path) -> Iterator[list[object]]:
     frame_ms = _frame_ms()
     for name, path in paths.items():
-        with _editing(page, path, scratch / f"{name}.json"):
+        with _editing(page, path, scratch / f"{name}.json", *["--mixed"] * ("mixed" in name)):
             time.sleep(4)  # The user looks at the photo.
             redraw_ms = page.evaluate(_DRAG)
         yield [name, f"{frame_ms:.0f} ms", f"{redraw_ms:.0f} ms", f"{redraw_ms / frame_ms:.1f}x"]
@@ -200,6 +200,7 @@ def timings(data: Path) -> None:
         page = browser.new_page(viewport={"width": 1920, "height": 1080})
         print_table(["`estimate` on one", "First photo in the page", "Ratio"], [_start_row(page, photos, scratch)])
         paths = {"JPEG, 24 MP": next(photos.rglob("*.jpg")), "Raw": data / "files" / "raw" / "canon_d30.CRW"}
+        paths["Raw, mixed light"] = data / "files" / "raw" / "canon_550d_chart.dng"
         print_table(["Photo", "A 1080p frame", "A slider's redraw", "Ratio"], _slider_rows(page, paths, scratch))
         print_table(
             [f"Reading {PHOTOS:,}", "Memory", "A photo adds", "Its thumbnail", "A click, saved", "The file"],

@@ -10,8 +10,9 @@ import PIL.Image
 
 from greycard.colorimetry.correction import Correction
 from greycard.colorimetry.curves import LINEAR
+from greycard.colorimetry.mixed import MixedCorrection
 from greycard.colorimetry.photo import Photo
-from greycard.colorimetry.spaces import SRGB, Space
+from greycard.colorimetry.spaces import REFERENCE, SRGB, Space
 from greycard.files.decisions import Group, Member
 from greycard.files.metadata.icc import profile_of
 from greycard.inference.estimate import Estimate
@@ -34,7 +35,7 @@ class Pictures:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._load, self._shrink = last_few(self._loaded), last_few(self._shrunk)
-        self._is_warm = False
+        self._warm: set[tuple[bool, bool]] = set()
 
     def photo(self, index: int) -> Photo:
         """Return the pixels on which a click is measured."""
@@ -52,13 +53,15 @@ class Pictures:
     def preview(self, index: int, group: Group | None, member: Member, side: float = _USUAL_SIDE) -> bytes:
         """Draw a photo within `side` pixels: as `group` has it, or else as it came."""
         photo = self._within(index, side)
-        if photo.space.rendered and not self._is_warm:
-            # While the user looks at the first photo, and not in the middle of a drag.
-            prepare = Correction(np.ones(3), photo.space).prepare
-            self._is_warm, timer = True, threading.Timer(_WARM_AFTER_S, prepare, [photo.pixels])
+        light = self._session.mixed_light(index, group, member) if group else None
+        kind = photo.space.rendered, light is not None and len(light.lights) > 1
+        if any(kind) and kind not in self._warm:
+            # While the user looks at the first photo of its kind, and not in the middle of a drag.
+            self._warm.add(kind)
+            timer = threading.Timer(_WARM_AFTER_S, _load_machine_code, [photo, kind[1]])
             timer.daemon = True
             timer.start()
-        return self._drawn(photo, group, member, self._session.mixed_light(index, group, member) if group else None)
+        return self._drawn(photo, group, member, light)
 
     def map(self, index: int, group: Group, member: Member, side: float = _USUAL_SIDE) -> bytes:
         """Draw where each of a photo's lights falls."""
@@ -79,6 +82,12 @@ class Pictures:
         else:
             pixels, space = displayable(photo, correction), SRGB
         return _jpeg(pixels, space)
+
+
+def _load_machine_code(photo: Photo, mixed: bool) -> None:
+    space = photo.space if photo.space.rendered else REFERENCE  # In which a raw file's mixed light is corrected.
+    correction = MixedCorrection(np.ones((2, 3)), np.ones((2, 2, 2)), space) if mixed else Correction(np.ones(3), space)
+    correction.prepare(photo.pixels)
 
 
 def _jpeg(pixels: np.ndarray, space: Space) -> bytes:
