@@ -9,7 +9,11 @@ from PIL import Image
 from skimage import data
 
 import greycard
+from greycard.colorimetry.photo import Photo
+from greycard.colorimetry.spaces import SRGB
 from greycard.workflows import stacks
+from greycard.workflows.options import Options
+from greycard.workflows.pipeline import light_of
 from tests.pictures import linear_scene, stored
 
 NEUTRAL = {"intent": "neutral"}
@@ -114,3 +118,31 @@ def test_the_transform_works_in_a_fork_of_a_process_that_has_used_it(batch, loop
     with multiprocessing.get_context("fork").Pool(2) as pool:
         results = pool.map_async(greycard.Balancer(**NEUTRAL), batch).get(60)
     assert_allclose(results, looped.astype(int), atol=1)  # The large picture may have brought in the compiled loop.
+
+
+def test_a_grey_picture_passes_through_a_balancer(batch):
+    grey = batch[0, ..., :1].transpose(2, 0, 1)
+    assert_array_equal(greycard.Balancer(channel_axis=0)(grey), grey)
+
+
+def test_the_usual_slips_of_a_pipeline_are_named(batch):
+    picture = np.rint(batch[0] / batch[0].max() * 255).astype(np.uint8)
+    correction = greycard.find_correction(picture, light=3200)
+    for message, call in {
+        r"std \+ mean": lambda: greycard.estimate((picture / 255 - 0.45) / 0.22),
+        "use estimate_batch": lambda: greycard.estimate(batch),
+        "use estimate_files": lambda: greycard.estimate_batch(["a.jpg"]),
+        r"must be \(H, W, 3 or 4\)": lambda: correction.apply(picture.transpose(2, 0, 1)),
+        "divide by 255": lambda: correction.apply(picture.astype(np.float32)),
+        "must run from 0 to 1": lambda: correction.map_colours([200, 150, 100]),
+        "as rawpy gives it for a DNG": lambda: greycard.Camera(np.zeros((4, 3))),
+    }.items():
+        with pytest.raises(greycard.GreycardError, match=message):
+            call()
+
+
+def test_a_second_thread_changes_no_estimate(astronaut):
+    photo, options = Photo(astronaut, SRGB), Options(intent="neutral")
+    alone, helped = (light_of(photo, options, threads) for threads in (1, 2))
+    assert alone.faces == helped.faces != ()
+    assert_array_equal(alone.white, helped.white)

@@ -22,6 +22,8 @@ from greycard.errors import GreycardError
 Order = Literal["rgb", "bgr"]
 Convert = Callable[[np.ndarray], np.ndarray]
 
+_TYPES = ("u1", "u2", "f2", "f4", "f8")
+
 
 def core_count() -> int:
     """Return how many cores this process may use."""
@@ -43,7 +45,11 @@ class Kernel(NamedTuple):
 
 
 def kernel_for(space: Space, colours: np.ndarray) -> Kernel:
-    """Return the kernel for (..., 3) stored values."""
+    """Return the kernel for (..., 3) stored values. Floats that would nearly all turn white are refused."""
+    if colours.dtype.kind == "f" and space.curve != LINEAR and space.white_level is None:
+        sample = colours.flat[:: colours.size // 256 + 1]
+        if np.count_nonzero((sample > 2) & (sample < np.inf)) > sample.size / 2:
+            raise GreycardError(f"floats in {space.name} must run from 0 to 1: divide by 255 if they run to 255")
     if not space.rendered or space.curve.scene_light:
         capped = space.clips(colours.dtype)
         lift = lift_terms(capped or not runs_past_white(colours), capped)
@@ -88,7 +94,7 @@ class BaseCorrection(ABC):
         """
         pixels = np.asarray(pixels)
         result = np.empty(pixels.shape, pixels.dtype) if out is None else out
-        if pixels.ndim != 3 or pixels.shape[2] < 3 or pixels.dtype.str[1:] not in ("u1", "u2", "f2", "f4", "f8"):
+        if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or pixels.dtype.str[1:] not in _TYPES:
             raise GreycardError(f"pixels must be (H, W, 3 or 4) uint8, uint16 or float: {pixels.shape} {pixels.dtype}")
         if result.shape != pixels.shape or result.dtype.type != pixels.dtype.type or not result.flags.writeable:
             raise GreycardError(f"out must be a writable {pixels.dtype} array of shape {pixels.shape}")

@@ -124,6 +124,11 @@ def _checked_matrix(camera_from_xyz: ArrayLike) -> np.ndarray:
         matrix = matrix[:3]
     if matrix.shape != (3, 3):
         raise GreycardError(f"camera_from_xyz must have shape (3, 3), not {matrix.shape}")
+    if not matrix.any():
+        raise GreycardError(
+            "camera_from_xyz is all zeros, as rawpy gives it for a DNG: use estimate(path).space.rgb_from_xyz, "
+            "or Camera() for an unknown sensor"
+        )
     if not np.isfinite(matrix).all() or np.linalg.matrix_rank(matrix) < 3:
         raise GreycardError("camera_from_xyz must be finite and invertible; use Camera() for an unknown sensor")
     if (matrix @ D65_XYZ <= 0).any():

@@ -30,6 +30,7 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise GreycardError(f"shape {shape} has channels first; pass np.moveaxis(image, 0, -1)")
     if len(shape) != 3 or shape[2] not in (3, 4):
         hint = "; for a Bayer mosaic, pass its pattern, as in pattern='RGGB'" * (len(shape) == 2)
+        hint += "; for a batch, use estimate_batch or balance_batch" * (len(shape) == 4)
         raise GreycardError(f"an image must have shape (height, width, 3 or 4), not {shape}{hint}")
 
 
@@ -45,19 +46,20 @@ def check_values(photo: Photo, *, assumed: bool, may_fade: bool) -> None:
     if pixels.dtype.kind == "f":
         sample = np.where(np.abs(sample) < np.inf, sample, 0)
     top = float(sample[..., :3].max())
+    judged = sample[..., 0].size >= _FEWEST_JUDGED
+    if pixels.dtype.kind == "f" and judged:
+        _check_sign(sample[..., :3], top, space)
     if pixels.dtype.kind == "f" and space.curve != LINEAR and space.white_level is None and top > _LARGEST_VALUE:
         raise GreycardError(
             f"floats in {space.name} must run from 0 to 1, but these reach {top:g}: "
             "divide by 255 if they run to 255, or pass space='linear-srgb' if they are linear"
         )
-    if sample[..., 0].size < _FEWEST_JUDGED:
+    if not judged:
         return
     _check_levels(sample[..., :3], top, space)
     if sample.shape[2] == 4:
         _check_alpha(sample, space, assumed)
-    if pixels.dtype.kind == "f":
-        _check_sign(sample[..., :3], top, space)
-    elif pixels.itemsize == 2 and space.white_level is None and top < 2**14:
+    if pixels.dtype == np.uint16 and space.white_level is None and top < 2**14:
         _check_depth(photo, sample[..., :3], may_fade)
 
 
@@ -91,7 +93,7 @@ def _check_sign(sample: np.ndarray, top: float, space: Space) -> None:
     if negative.mean() > (0.2 if space.curve == LINEAR else 0.002):
         raise GreycardError(
             f"floats must start at 0 for black, but these run from {least:.3g} to {top:.3g}: undo any normalisation "
-            "first, such as with (image + 1) / 2 for the range -1 to 1"
+            "first, such as with image * std + mean, or (image + 1) / 2 for the range -1 to 1"
         )
 
 

@@ -50,7 +50,7 @@ def balance_batch(
     light: Light | Sequence[Estimate] = None,
     **keywords: Unpack[TasteKeywords],
 ) -> np.ndarray:
-    """Return a batch of the same shape and type, with each picture as `balance` makes it.
+    """Return a NumPy array of the same shape and type, with each picture as `balance` makes it.
 
     It takes the arguments of `estimate_batch` and of `balance`. `light` may also be a list of one `Estimate` a picture.
     """
@@ -71,6 +71,7 @@ class Balancer:
     """`balance` as a transform for data loaders. It can be pickled or forked, and keeps to the calling thread.
 
     It gives back what it takes: an array, a CPU tensor or a Pillow image, which comes back in 8-bit sRGB.
+    An array or tensor of one channel has no cast, and passes through.
 
     Args:
         channel_axis: -1 for (H, W, C) pictures, or 0 for (C, H, W).
@@ -84,6 +85,8 @@ class Balancer:
         return self._pillow(image) if hasattr(image, "getbands") else self._array(image)
 
     def _array(self, image: Any) -> Any:
+        if np.ndim(image) == 3 and np.shape(image)[self._axis] == 1:  # Most data sets hold a few grey pictures.
+            return image
         pixels = balanced(_channels_last(image, self._axis, self._options, batch=False), self._options, threads=1)
         return getattr(image, "__array_wrap__", np.asarray)(np.ascontiguousarray(np.moveaxis(pixels, -1, self._axis)))
 
@@ -101,6 +104,8 @@ def _channels_last(images: ArrayLike, axis: int, options: Options, *, batch: boo
         array = np.asarray(images)
     except (TypeError, ValueError, RuntimeError) as error:
         raise GreycardError(f"the pictures must be of one size and type, which NumPy can view: {error}") from error
+    if array.dtype.kind in "UO":
+        raise GreycardError("the pictures must be an array, or a list of arrays; for paths, use estimate_files")
     last, first = 2 + batch, int(batch)
     if options.pattern and array.ndim == last and axis == -1:
         return array
