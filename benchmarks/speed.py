@@ -14,7 +14,7 @@ import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 import av
@@ -236,15 +236,20 @@ def folders(commands: Commands, large: list[np.ndarray], folder: Path) -> Rows:
 
 
 def video(commands: Commands, large: list[np.ndarray], folder: Path) -> Rows:
-    clip, frames = folder / "clip.mp4", pan(large[0], 75)
-    with av.open(clip, "w") as container:
-        stream = container.add_stream("libx264", 30, {"preset": "ultrafast"}, width=FULL_HD[0], height=FULL_HD[1])
-        for frame in frames + frames[::-1]:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
-        container.mux(stream.encode())
-    arguments = ["balance", "-o", commands.out, clip]
-    peers = {"a plain transcode with the same encoder": [*PYTHON, TRANSCODE, clip, commands.out]}
-    yield from commands.compare("`greycard balance`, 5 s of 1080p video", arguments, peers, 2)
+    """Start-up weighs on the short clip. Before it is timed, a shorter one fills the cache of machine code."""
+    frames = pan(large[0], 75)
+    clips = {count: folder / f"{count}.mp4" for count in (40, 150, 600)}
+    for count, clip in clips.items():
+        with av.open(clip, "w") as container:
+            stream = container.add_stream("libx264", 30, {"preset": "ultrafast"}, width=FULL_HD[0], height=FULL_HD[1])
+            for frame in islice(cycle(frames + frames[::-1]), count):
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+            container.mux(stream.encode())
+    balance = ["balance", "-o", commands.out]
+    commands.measure([*GREYCARD, *balance, clips.pop(40)], commands.ours)
+    for count, clip in clips.items():
+        peers = {"a plain transcode with the same encoder": [*PYTHON, TRANSCODE, clip, commands.out]}
+        yield from commands.compare(f"`greycard balance`, {count // 30} s of 1080p video", [*balance, clip], peers, 2)
 
 
 def main() -> None:

@@ -91,7 +91,7 @@ def write_balanced_video(
     check_quality(quality)
     container, summary = container_of(target), Summary()
     # A decoder of its own runs some seconds ahead of the encoder: far cheaper than holding those frames in memory.
-    rows = frame_lights(source, options, threads=max((threads or core_count()) // 2, 1))
+    rows = frame_lights(source, options, threads=(threads or core_count()) // 2 + 1)
     least = _UNSEEN_GAIN if options.light is None and not options.warmth_mired else 1e-9
 
     def corrections() -> Iterator[Correction]:
