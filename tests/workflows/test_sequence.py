@@ -175,4 +175,4 @@ def test_a_steady_camera_is_seldom_searched_and_a_cut_is_still_seen(monkeypatch,
     steady = [sensor(astronaut[::2, ::2], WARM) * rng.normal(1, 0.02, (256, 256, 3)) for _ in range(20)]
     other = sensor(data.coffee(), WARM)
     assert_allclose(tracked([*steady, other], **RAW)[-1].white, tracked([other], **RAW)[0].white)
-    assert len(searches) <= 4
+    assert len(searches) < len(steady) / 3

@@ -78,8 +78,8 @@ def thumbnail(photo: Photo, mask: np.ndarray | None = None, side: int = SIDE, ke
         mean = pairs[:, :, 0] * across[0] + pairs[:, :, 1] * across[1]
     np.maximum(mean, _KEPT_BLACK if keep_clipped else 0, out=mean)
     if tests:
-        usable = reduce(np.logical_and, tests).all(axis=0)  # One bad sample spoils its pixel.
-        np.copyto(mean, 0, where=~(usable[:, 0] & usable[:, 1]))
+        usable = reduce(np.logical_and, tests)  # One bad sample spoils its pixel.
+        np.copyto(mean, 0, where=~(usable[0] & usable[1]).all(axis=1))
     return mean.transpose(1, 2, 0)
 
 

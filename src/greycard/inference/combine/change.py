@@ -11,6 +11,7 @@ from greycard.inference.thumbnail import SIDE
 
 _DARK, _DARKER = 0.006, 0.1  # Of the white level, which is 18 of 255 in sRGB; and of the last lit frame.
 _BLOCKS, _STILL = 8, 0.1  # Blocks to a side; and the mean change in their logs below which nothing has happened.
+_STEADY_FRAMES = 4  # Motion can hide a change of light from a frame or two.
 _POOL = np.eye(_BLOCKS, dtype=np.float32).repeat(SIDE // _BLOCKS, axis=1)
 
 
@@ -63,7 +64,7 @@ class ChangeDetector:
             return Change.DARK
         blocks = _log_blocks(reference_rgb)
         self._frames_unchanged += 1
-        if self._last is not None and self._frames_unchanged > 1 and _is_still(blocks - self._blocks):
+        if self._last is not None and self._frames_unchanged > _STEADY_FRAMES and _is_still(blocks - self._blocks):
             return Change.NONE
         patches = Patches(sketch(reference_rgb))
         goes_on = self._last is not None and self._follow(self._last, patches, reference_rgb)

@@ -21,7 +21,7 @@ _DARKEST_SHARE = 0.03  # Of the mean; below it, chroma is mostly noise.
 _SIDE, _PATCH, _STRIDE = 32, 6, 3
 _PLACES = np.indices([_SIDE - _PATCH + 1] * 2).reshape(2, -1).T
 _PIXELS = np.add.outer(np.indices([_PATCH] * 2).reshape(2, -1).T @ [_SIDE, 1], _PLACES @ [_SIDE, 1])  # Of each place.
-_POINTS = _PLACES @ np.complex64([1, 1j])
+_POINTS = (_PLACES @ [1, 1j]).astype(np.complex64)
 _SOUGHT = np.flatnonzero((_PLACES % _STRIDE == 1).all(axis=1))
 # Two patches of one scene move alike: but for rounding, and a quarter of their distance for zoom, tilt and parallax.
 _SLACK = 1.5 + np.linalg.norm(_PLACES[_SOUGHT, None] - _PLACES[_SOUGHT], axis=-1) / 4
