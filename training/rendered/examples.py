@@ -47,7 +47,7 @@ class Source:
 
 SOURCES = {
     "ordinary": Source(0.19, Verdict.RIGHT, 1.0, 0.25),
-    "colourful": Source(0.22, Verdict.RIGHT, 1.0, 0.12),
+    "colourful": Source(0.27, Verdict.RIGHT, 1.0, 0.12),
     "indoors": Source(0.28, Verdict.RIGHT, 1.0, 0.58),
     "room": Source(0.17, Verdict.RIGHT, 0.7, 0.9),
     "face": Source(0.06, Verdict.RIGHT, 0.7, 0.05),
@@ -210,7 +210,7 @@ def draw_batch(pictures: dict[str, list[Picture]], maps: np.ndarray, count: int,
     for index, strength in zip(np.flatnonzero(several), strengths, strict=True):
         if known := views[index][1:]:
             strength[:] = tensor(
-                restored(known[0][:, ::2, ::2]) * rng.uniform(0.9, 1.5) + rng.normal(0, 0.4, (3, 1, 1))
+                restored(known[0][:, ::2, ::2]) * rng.uniform(1, 2.2) + rng.normal(0, 0.4, (3, 1, 1))
             )
         elif rng.random() < _WINDOW_SHARE:
             _add_window(fine[index], strength, fine[rng.choice(np.flatnonzero(verdict == Verdict.RIGHT))], rng)

@@ -17,7 +17,7 @@ from training.rendered.network import Reading, RenderedNetwork
 STEPS = 40000
 _BATCH = 48
 _RATE, _BACKBONE_RATE, _MIXING_RATE = 3e-3, 6e-4, 4e-3
-_WEIGHTS = {"surprise": 1.0, "error": 12.0, "verdict": 1.5, "count": 1.5, "lights": 0.3, "map": 30.0, "whole map": 8.0}
+_WEIGHTS = {"surprise": 1.0, "error": 12.0, "verdict": 1.5, "count": 1.5, "lights": 0.2, "map": 35.0, "whole map": 8.0}
 _SUBJECT_WEIGHT = 0.2
 
 
@@ -44,11 +44,14 @@ def _mixing_losses(mixing: Mixing, error_uv: Tensor, batch: Batch) -> list[Tenso
     weights = pixel_weights(batch.colour[relit])
     whole_uv = (map_uv * weights).sum((2, 3))
     misses = map_uv - whole_uv[..., None, None] - batch.map_uv[relit]
-    weights = (weights + (weights > 1e-8) / weights[0].numel())[:, 0] / 2 / len(weights)  # Dark pixels count too.
+    # The map is used only where several lights are believed in, so it need not hedge against there being one.
+    uneven = torch.where(batch.count == 0, 0.15, torch.where(batch.count == UNKNOWN, 0.6, 1.0))[relit]
+    weights = (weights + (weights > 1e-8) / weights[0].numel())[:, 0] / 2  # Dark pixels count too.
+    weights = weights * (uneven / uneven.sum())[:, None, None]
     maps = [(_length(each) * weights).sum() for each in (misses, misses + error_uv[relit][..., None, None])]
     log_spreads = mixing.log_spreads[relit]
     distances = _length((offsets_uv - whole_uv[:, None] - batch.offsets_uv[relit]).mT)
-    lights = ((distances / log_spreads.exp() + 2 * log_spreads) * present).sum() / present.sum()
+    lights = ((distances / log_spreads.exp() + 2 * log_spreads) * present).sum(1) @ uneven / (2 * uneven.sum())
     return [_unsure(mixing.count_scores.log_softmax(1), batch.count), lights, *maps]
 
 

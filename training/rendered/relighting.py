@@ -61,7 +61,7 @@ def _whitened(srgb: Tensor, own_uv: Tensor, rng: np.random.Generator) -> Tensor:
     linear = mixed(REFERENCE_FROM_SRGB, decoded(srgb)).relu() + 1e-4
     uv, shape = chroma(linear) - own_uv[..., None, None], (len(srgb), 1, 1, 1)
     near = (-0.5 * (uv * uv).sum(1, keepdim=True) / tensor(rng.uniform(0.1, 0.22, shape)) ** 2).exp()
-    uv = uv * (1 - tensor(rng.uniform(-0.2, 0.8, shape)).relu() * near)
+    uv = uv * (1 - tensor(rng.uniform(0, 0.95, shape)) * near)
     green = linear[:, 1:2]
     return encoded(mixed(SRGB_FROM_REFERENCE, torch.cat([green * uv[:, :1].exp(), green, green * uv[:, 1:].exp()], 1)))
 
