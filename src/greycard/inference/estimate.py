@@ -61,7 +61,8 @@ class Estimate:
     @property
     def light_map(self) -> np.ndarray | None:
         """(rows, columns, 3) `white` for each pixel of a small copy of the picture; None without `mixed=True`."""
-        return None if self.shares is None else self.shares @ np.float32([each.white for each in self.lights])
+        whites = np.array([each.white for each in self.lights], np.float32)
+        return None if self.shares is None else self.shares @ whites
 
     @property
     def removed(self) -> np.ndarray:
