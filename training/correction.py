@@ -76,7 +76,7 @@ def _fitted(numbers: np.ndarray) -> dict[str, np.ndarray]:
 
 def _corrected(pairs: Pairs, fitted: dict[str, np.ndarray]) -> np.ndarray:
     terms = np.moveaxis(tone_terms(pairs.white, fitted), 0, -1)[..., None]
-    return np.stack(toned(tuple(np.moveaxis(pairs.shown, -1, 0)), terms), axis=-1)
+    return np.stack(toned(tuple(np.moveaxis(pairs.shown, -1, 0)), terms, None), axis=-1)
 
 
 def _lab(linear: np.ndarray) -> np.ndarray:

@@ -33,8 +33,9 @@ def codec_for(curve: Curve, black: float, white: float, clips: bool, dtype: np.d
     coding = kernels.Coding(*np.array([black, 1 / span, span, black + whole / 2, lowest, highest, last], real))
     if curve == LINEAR:
         return Codec(kernels.read_linear, kernels.unplaced, kernels.write_linear, coding)
-    if isinstance(curve, PowerCurve) and curve.knee and (polynomials := _polynomials(curve, dtype.itemsize, real)):
-        return Codec(kernels.read_polynomial, kernels.place_polynomial, kernels.write_linear, coding, *polynomials)
+    if isinstance(curve, PowerCurve) and curve.knee and (pieces := _polynomials(curve, coding, dtype.itemsize)):
+        write = kernels.write_by_root if dtype.itemsize == 1 else kernels.write_by_fourth_root
+        return Codec(kernels.read_polynomial, kernels.unplaced, write, coding, *pieces)
     encoding = curve.encode((np.arange(last + 1) / last) ** 2) * span + black
     if whole:
         tables = decoding_table(curve, black, white, dtype.itemsize), np.rint(encoding).clip(0, highest).astype(dtype)
@@ -43,25 +44,25 @@ def codec_for(curve: Curve, black: float, white: float, clips: bool, dtype: np.d
     return Codec(kernels.read_float, kernels.place_float, kernels.write_float, coding, *tables)
 
 
-def _polynomials(curve: PowerCurve, itemsize: int, real: np.dtype) -> tuple[Any, Any] | None:
+def _polynomials(curve: PowerCurve, coding: kernels.Coding, itemsize: int) -> tuple[Any, ...] | None:
     """Fit the curve above its knee both ways, if a round trip then keeps each level.
 
-    Polynomials run in vectors, which makes a picture twice as fast as with tables.
+    Polynomials run in vectors, which makes a picture twice as fast as with tables. A root costs as much as ten terms.
     """
-    (down, up), level = ((5, 3), 1 / 255) if itemsize == 1 else ((8, 6), 1 / 65535)
-    encoded, knee = np.linspace(curve.knee, 1, 200), curve.knee / curve.slope
+    down, power, level = (5, 1 / 2, 1 / 255) if itemsize == 1 else (8, 1 / 4, 1 / 65535)
+    encoded = np.linspace(curve.knee, 1, 200)
     light = curve.decode(encoded)
-    decoding, decoding_error = _fit(encoded - curve.knee, light - knee, 1 / np.gradient(light, encoded), down)
-    encoding, encoding_error = _fit(light**0.25 - knee**0.25, encoded - curve.knee, np.ones(len(light)), up)
+    decoding, decoding_error = _fit(encoded, light, 1 / np.gradient(light, encoded), down)
+    encoding, encoding_error = _fit(light**power, encoded, np.ones(len(light)), 6)
     if decoding_error + encoding_error > level / 2:
         return None
-    rows = (curve.knee, 1 / curve.slope), decoding, (knee, curve.slope, knee**0.25), encoding
-    first, second, third, fourth = (tuple(np.array(row, real)) for row in rows)
-    return (first, second), (third, fourth)
+    encoding = np.polyadd(encoding * coding.span, [coding.offset])
+    toes = (curve.knee, 1 / curve.slope, 0), (curve.knee / curve.slope, curve.slope * coding.span, coding.offset)
+    pairs = zip(toes, (decoding, encoding), strict=True)
+    return tuple(tuple(tuple(np.array(row, type(coding.span))) for row in pair) for pair in pairs)
 
 
 def _fit(x: np.ndarray, y: np.ndarray, weights: np.ndarray, degree: int) -> tuple[np.ndarray, float]:
-    """Return a polynomial through the origin and the last point, highest power first, and its worst weighted error."""
-    powers, pinned = x[:, None] ** np.arange(degree, 0, -1), np.append(weights[:-1], 1e4)
-    factors = np.linalg.lstsq(powers * pinned[:, None], y * pinned)[0]
-    return factors, np.abs((powers @ factors - y) * weights).max()
+    """Return a polynomial through the first and last points, highest power first, and its worst weighted error."""
+    factors = np.polyfit(x, y, degree, w=[1e4, *weights[1:-1], 1e4])
+    return factors, np.abs((np.polyval(factors, x) - y) * weights).max()

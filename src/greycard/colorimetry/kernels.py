@@ -32,6 +32,10 @@ def _most(first: Values, second: Values) -> Values:
     return np.maximum(first, second)
 
 
+def _where(condition: Values, first: Values, second: Values) -> Values:
+    return np.where(condition, first, second)
+
+
 def _dot(row: Terms, colour: Colour) -> Values:
     return row[0] * colour[0] + row[1] * colour[1] + row[2] * colour[2]
 
@@ -73,8 +77,8 @@ def toned(colour: Colour, terms: Terms, shift: Shift) -> Colour:
 
 def _nearest_grey(value: Values, grey: Values, plain: Values, change: Values, level: Values, shoulder: Terms) -> Values:
     level = _least(_ONE, _most(_ZERO, level))
-    fade = level * (shoulder[0] + shoulder[1] * level)
-    curved = value + change * (_ONE - fade) / (_ONE + shoulder[2] * fade)
+    fade = level + shoulder[0] * (level * level - level)
+    curved = value + (change - change * fade) / (_ONE + shoulder[1] * fade)
     return _most(_least(plain, curved), _least(_most(plain, curved), grey))
 
 
@@ -169,31 +173,35 @@ class Coding(NamedTuple):
 
 
 def read_linear(value: Values, coding: Coding, decoding: Values) -> Values:
-    return (value - coding.black) * coding.per_level
+    return (type(coding.black)(value) - coding.black) * coding.per_level  # Numba would widen 16 bits to float64.
 
 
 def write_linear(light: Values, coding: Coding, encoding: Values) -> Values:
     return _least(coding.highest, _most(coding.lowest, light * coding.span + coding.offset))
 
 
-def _polynomial(value: Values, factors: Terms) -> Values:
-    total = factors[0] * value
+def _piecewise(value: Values, base: Values, pieces: Terms) -> Values:
+    """A straight line of `value` up to a knee, and then a polynomial of `base`."""
+    (knee, slope, start), factors = pieces
+    total = factors[0]
     for at in range(1, len(factors)):
-        total = (total + factors[at]) * value
-    return total
+        total = total * base + factors[at]
+    return _where(value < knee, value * slope + start, total)
 
 
 def read_polynomial(value: Values, coding: Coding, decoding: Values) -> Values:
-    (knee, slope), factors = decoding
     encoded = _least(_ONE, read_linear(value, coding, decoding))
-    toe = _least(knee, encoded)
-    return toe * slope + _polynomial(encoded - toe, factors)
+    return _piecewise(encoded, encoded, decoding)
 
 
-def place_polynomial(light: Values, coding: Coding, encoding: Values) -> Values:
-    (knee, slope, root_of_knee), factors = encoding
-    root = np.sqrt(np.sqrt(_least(_ONE, _most(knee, light))))
-    return _least(knee, light) * slope + _polynomial(root - root_of_knee, factors)
+def write_by_root(light: Values, coding: Coding, encoding: Values) -> Values:
+    light = _least(_ONE, _most(_ZERO, light))
+    return _least(coding.highest, _piecewise(light, np.sqrt(light), encoding))
+
+
+def write_by_fourth_root(light: Values, coding: Coding, encoding: Values) -> Values:
+    light = _least(_ONE, _most(_ZERO, light))
+    return _least(coding.highest, _piecewise(light, np.sqrt(np.sqrt(light)), encoding))
 
 
 def look_up(value: Values, coding: Coding, table: np.ndarray) -> Values:
@@ -252,6 +260,12 @@ def by_arrays(steps: Steps, pixels: np.ndarray, out: np.ndarray, field: Field, c
     out[..., 3:] = pixels[..., 3:]
 
 
+def _aligned(count: int, dtype: Any) -> np.ndarray:
+    """Return an empty array that starts on a cache line, so that no vector of it lies across two."""
+    spare = np.empty(count + 64, dtype)
+    return spare[(64 - np.int64(spare.ctypes.data) % 64) // spare.itemsize :][:count]
+
+
 @cache
 def _numba() -> Any:
     import numba
@@ -260,11 +274,12 @@ def _numba() -> Any:
     # One instruction each, where NumPy's rule for NaN takes four.
     overload(_least)(lambda first, second: lambda first, second: first if first < second else second)
     overload(_most)(lambda first, second: lambda first, second: first if first > second else second)
+    overload(_where)(lambda condition, first, second: lambda condition, first, second: first if condition else second)
     for function in (
-        *(_dot, _times, _nearest_grey, toned, toned_through_srgb, scaled, _polynomial, _look_up_float, look_up),
+        *(_dot, _times, _nearest_grey, toned, toned_through_srgb, scaled, _piecewise, _look_up_float, look_up),
         *(read_linear, read_polynomial, read_float, place_float, place_integer, unplaced),
         *(
-            place_polynomial,
+            write_by_root, write_by_fourth_root, _aligned,
             write_linear,
             write_float,
             _row,
@@ -290,41 +305,40 @@ def compiled(steps: Steps, dtype: np.dtype, channels: int, constants: tuple[Any,
     stored_type, light_type = dtype.type, np.result_type(dtype, np.float32).type
     place_type = np.uint16 if place is place_integer else light_type
 
+    size, group = channels * _RUN, 1 if channels == 3 else channels  # Values that are written together.
+
     def loop(pixels: Values, out: Values, bgr_in: bool, bgr_out: bool, field: Values, constants: Values) -> None:
-        # A short run goes through planes of its own in three loops. Each can then use vectors whatever
-        # the others do, even where `out` is `pixels`.
+        # A short run goes through buffers of its own in three loops. Each can then use vectors whatever the
+        # others do, even where `out` is `pixels`. The first and the last treat all colours alike, which is fastest.
         (terms, varying, coding, decoding, encoding), (models, downs, across) = constants, field
-        lights, places = np.empty(3 * _RUN, light_type), np.empty(3 * _RUN, place_type)
-        others = np.empty((channels - 3) * _RUN, stored_type)
-        red_in, blue_in = (2 * _RUN, 0) if bgr_in else (0, 2 * _RUN)
-        red_out, blue_out = (2 * _RUN, 0) if bgr_out else (0, 2 * _RUN)
-        runs, widened = np.empty((len(across) // _RUN + 1, 2 * _PLANES * _RUN), np.float32), -1
-        length = len(pixels) // len(downs)
+        lights, places, kept = _aligned(size, light_type), _aligned(size, place_type), _aligned(size, stored_type)
+        runs = _aligned((len(across) // _RUN + 1) * 2 * _PLANES * _RUN, np.float32).reshape(-1, 2 * _PLANES * _RUN)
+        length, widened = len(pixels) // len(downs), -1
         for y in range(len(downs)):
             top = int(downs[y])
             for row in range(max(top, widened + 1), top + 2):  # Even rows take one slot, and odd rows the other.
                 _widen(models[row], across, runs, row % 2)
             down, widened = np.abs(downs[y] - np.float32(top + top % 2)), top + 1
-            for start in range(0, length, channels * _RUN):
-                part = slice(y * length + start, y * length + min(start + channels * _RUN, length))
-                before, after, rows = pixels[part], out[part], runs[start // (channels * _RUN) % len(runs)]
-                count = len(before) // channels
-                for at in range(count):
-                    for channel in range(3):
-                        lights[channel * _RUN + at] = read(before[channels * at + channel], coding, decoding)
-                    for other in range(channels - 3):
-                        others[other * _RUN + at] = before[channels * at + 3 + other]
-                for at in range(count):
-                    colour = lights[red_in + at], lights[_RUN + at], lights[blue_in + at]
+            for start in range(0, length, size):
+                part = slice(y * length + start, y * length + min(start + size, length))
+                before, after, rows = pixels[part], out[part], runs[start // size % len(runs)]
+                for at in range(len(before)):
+                    lights[at] = read(before[at], coding, decoding)
+                    if channels > 3:
+                        kept[at] = before[at]
+                for at in range(len(before) // channels):
+                    first, green, last = lights[channels * at], lights[channels * at + 1], lights[channels * at + 2]
+                    colour = (last, green, first) if bgr_in else (first, green, last)
                     red, green, blue = correct(colour, terms, shift(colour, varying, (rows, _RUN, at, down)))
-                    places[red_out + at] = place(red, coding, encoding)
-                    places[_RUN + at] = place(green, coding, encoding)
-                    places[blue_out + at] = place(blue, coding, encoding)
-                for at in range(count):
-                    for channel in range(3):
-                        after[channels * at + channel] = write(places[channel * _RUN + at], coding, encoding)
-                    for other in range(channels - 3):
-                        after[channels * at + 3 + other] = others[other * _RUN + at]
+                    first, last = (blue, red) if bgr_out else (red, blue)
+                    places[channels * at] = place(first, coding, encoding)
+                    places[channels * at + 1] = place(green, coding, encoding)
+                    places[channels * at + 2] = place(last, coding, encoding)
+                for at in range(len(before) // group):
+                    for channel in range(min(group, 3)):
+                        after[group * at + channel] = write(places[group * at + channel], coding, encoding)
+                    for other in range(3, group):
+                        after[group * at + other] = kept[group * at + other]
 
     numba = _numba()
     flat = numba.from_dtype(dtype)[::1]

@@ -39,6 +39,6 @@ def tone_terms(white: np.ndarray, fitted: Mapping[str, np.ndarray]) -> np.ndarra
     bend = 1 / np.maximum(rise, 1)
     terms = np.empty((*white.shape[:-1], 11, 3))
     terms[..., :3, :], terms[..., 3:6, :] = (back * gains) @ channels, change
-    terms[..., 6:9, 0], terms[..., 6:9, 1], terms[..., 6:9, 2] = 1 - bend, bend, np.maximum(rise, 0)
+    terms[..., 6:9, 0], terms[..., 6:9, 1], terms[..., 6:9, 2] = bend, np.maximum(rise, 0), 0
     terms[..., 9:, :] = channels[1], (BLACK, own_share / WHITE, (1 - own_share) / WHITE)
     return terms
