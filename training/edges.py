@@ -19,11 +19,11 @@ from training.everyday import load_everyday
 
 _CELLS, _HEIGHT, _WIDTH = 28, 672, 1008
 _SCENES = 24
-_START = shares.Tuning(0.9, 0.12, 0.02, 0.003, 4, 1.7, 0.45, 0.35, 3e-4)
+_START = shares.Tuning(0.6, 0.3, 0.04, 0.002, 2, 2, 0.45, 0.35, 3e-4)
 
 
 class Scene(NamedTuple):
-    """Linear pixels, their (2, 3) lights, each pixel's share of the second, and those shares as a network blurs them."""
+    """Linear pixels, their (2, 3) lights, each pixel's share of the second, and the shares as a network blurs them."""
 
     pixels: np.ndarray
     whites: np.ndarray
@@ -83,7 +83,7 @@ def train(folder: Path, output: Path = FOLDER, seed: int = 0) -> None:
         lambda logs: np.sqrt(errors(shares.Tuning(*np.exp(logs).tolist()), fitting)).mean(),
         start,
         method="Nelder-Mead",
-        options={"maxfev": 100, "initial_simplex": start + 0.7 * np.eye(len(start) + 1, len(start))},
+        options={"maxfev": 100, "initial_simplex": start + 0.5 * np.eye(len(start) + 1, len(start))},
     )
     tuning = shares.Tuning(*np.exp(best.x).tolist())
     np.savez(output / "edges.npz", **tuning._asdict())

@@ -279,7 +279,9 @@ def _numba() -> Any:
         *(_dot, _times, _nearest_grey, toned, toned_through_srgb, scaled, _piecewise, _look_up_float, look_up),
         *(read_linear, read_polynomial, read_float, place_float, place_integer, unplaced),
         *(
-            write_by_root, write_by_fourth_root, _aligned,
+            write_by_root,
+            write_by_fourth_root,
+            _aligned,
             write_linear,
             write_float,
             _row,
@@ -305,11 +307,11 @@ def compiled(steps: Steps, dtype: np.dtype, channels: int, constants: tuple[Any,
     stored_type, light_type = dtype.type, np.result_type(dtype, np.float32).type
     place_type = np.uint16 if place is place_integer else light_type
 
-    size, group = channels * _RUN, 1 if channels == 3 else channels  # Values that are written together.
+    size = channels * _RUN
 
     def loop(pixels: Values, out: Values, bgr_in: bool, bgr_out: bool, field: Values, constants: Values) -> None:
         # A short run goes through buffers of its own in three loops. Each can then use vectors whatever the
-        # others do, even where `out` is `pixels`. The first and the last treat all colours alike, which is fastest.
+        # others do, even where `out` is `pixels`. The first and the last treat all channels alike, which is fastest.
         (terms, varying, coding, decoding, encoding), (models, downs, across) = constants, field
         lights, places, kept = _aligned(size, light_type), _aligned(size, place_type), _aligned(size, stored_type)
         runs = _aligned((len(across) // _RUN + 1) * 2 * _PLANES * _RUN, np.float32).reshape(-1, 2 * _PLANES * _RUN)
@@ -334,11 +336,11 @@ def compiled(steps: Steps, dtype: np.dtype, channels: int, constants: tuple[Any,
                     places[channels * at] = place(first, coding, encoding)
                     places[channels * at + 1] = place(green, coding, encoding)
                     places[channels * at + 2] = place(last, coding, encoding)
-                for at in range(len(before) // group):
-                    for channel in range(min(group, 3)):
-                        after[group * at + channel] = write(places[group * at + channel], coding, encoding)
-                    for other in range(3, group):
-                        after[group * at + other] = kept[group * at + other]
+                    for other in range(3, channels):  # Unused, but gaps would keep the loop from using vectors.
+                        places[channels * at + other] = place(lights[channels * at + other], coding, encoding)
+                for at in range(len(before)):
+                    value, is_colour = stored_type(write(places[at], coding, encoding)), at % channels < 3
+                    after[at] = value if channels == 3 or is_colour else kept[at]
 
     numba = _numba()
     flat = numba.from_dtype(dtype)[::1]

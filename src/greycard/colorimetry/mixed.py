@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from greycard.colorimetry import kernels, loops
 from greycard.colorimetry.chroma import as_white
@@ -14,6 +15,7 @@ from greycard.colorimetry.spaces import Space
 from greycard.errors import GreycardError
 
 _LIGHTS_FITTED = 300
+_MOST_CELLS = 256  # Along each side. A larger map is sampled, to bound the memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +56,18 @@ class MixedCorrection(BaseCorrection):
         """(3,) the picture's mean light, for where only one can be used."""
         return as_white(self._lights(np.eye(3)).mean(axis=(1, 2), dtype=np.float64))
 
-    def _lights(self, channels: np.ndarray) -> np.ndarray:
-        """Return the (3, rows, columns) light in other channels, given the (3, 3) map to them; the second is 1."""
-        lights = np.tensordot(self.whites @ channels.T, self.shares, (0, 2))
+    def _lights(self, channels: np.ndarray, most: ArrayLike = _MOST_CELLS) -> np.ndarray:
+        """Return the light in up to `most` cells as (3, rows, columns), given the map to other channels; the second is 1."""
+        size = tuple(np.minimum(self.shares.shape[:2], most))
+        shares = self.shares if size == self.shares.shape[:2] else sampled(self.shares, size)
+        lights = np.tensordot(self.whites @ channels.T, shares, (0, 2))
         return np.moveaxis(as_white(np.moveaxis(lights.astype(np.float32), 0, -1)), -1, 0)
 
     def work(self, pixels: np.ndarray, to_space: Convert = np.asarray) -> loops.Work:
-        kernel, size = kernel_for(self.space, pixels[..., :3]), self.shares.shape[:2]
+        kernel = kernel_for(self.space, pixels[..., :3])
+        lights = self._lights(kernel.channels, np.minimum(pixels.shape[:2], _MOST_CELLS))[::2]
+        size = lights.shape[1:]
         corners, middle = guide_of(to_space(sampled(pixels, size, corners=True)), self.space)
-        lights = self._lights(kernel.channels)[::2]
         models = local_models(lights, corners).reshape(-1, *size).swapaxes(0, 1)
         models = np.ascontiguousarray(np.pad(models, [(0, 1), (0, 0), (0, 1)], mode="edge"))
         field = kernels.Field(models, *map(places, pixels.shape[:2], size))

@@ -12,7 +12,7 @@ from greycard.colorimetry import kernels
 from greycard.colorimetry.photo import Photo
 from greycard.colorimetry.spaces import Space
 
-LONG_SIDE = 256
+LONG_SIDE = 192  # A larger map takes longer, and follows edges no better.
 _REACH = 2  # In coarse cells: how far a pixel looks for its like.
 
 
@@ -80,6 +80,8 @@ def follow_edges(coarse: np.ndarray, photo: Photo) -> np.ndarray:
     rows, columns = np.maximum(np.rint(size * min(LONG_SIDE / size.max(), 1)), 1).astype(int)
     shares = np.moveaxis(np.asarray(coarse, np.float32), -1, 0)
     down, across = tents(rows, shares.shape[1]), tents(columns, shares.shape[2])
+    if len(shares) == 1:
+        return np.ones((rows, columns, 1), np.float32)
     plain, least = down @ shares @ across.T, _over_neighbours(np.minimum, shares)
     change = (_over_neighbours(np.maximum, shares) - least).max(axis=0)
     steepness = down @ ((change - fitted.gentle) / fitted.steepening).clip(0, 1) @ across.T
@@ -96,35 +98,27 @@ def follow_edges(coarse: np.ndarray, photo: Photo) -> np.ndarray:
 
 def _of_like_cells(shares: np.ndarray, colours: np.ndarray) -> np.ndarray:
     """Sum the shares of the coarse cells around each pixel, with weights that are Gaussian in place and in colour."""
-    (ys, in_ys, near_ys), (xs, in_xs, near_xs) = map(_blocks, colours.shape[1:], shares.shape[1:])
-    blocks = colours[:, ys[:, None, :, None], xs[:, None]].reshape(3, *shares.shape[1:], -1)
+    (ys, in_ys), (xs, in_xs) = map(_blocks, colours.shape[1:], shares.shape[1:])
+    spots = np.ix_(*map(places, colours.shape[1:], shares.shape[1:]))
+    traits = np.stack(np.broadcast_arrays(*colours, *(each / tuning().spread for each in spots)))
+    blocks = traits.reshape(5, -1).take(ys[:, None, :, None] * colours.shape[2] + xs[:, None], axis=1)
+    blocks = blocks.reshape(5, *shares.shape[1:], -1)
     cells = _around(blocks.mean(axis=-1))
     # Minus half the squared distance from each pixel of a block to each cell around it, as one product.
-    ours = np.stack([*blocks, np.square(blocks).sum(axis=0), np.full_like(blocks[0], -0.5)], axis=-1)
-    weights = ours @ np.stack([*cells, np.full_like(cells[0], -0.5), np.square(cells).sum(axis=0)], axis=-2)
+    ours = np.stack([*blocks, np.square(blocks).sum(axis=0), np.full_like(blocks[0], -0.5)], axis=-2)
+    weights = ours.mT @ np.stack([*cells, np.full_like(cells[0], -0.5), np.square(cells).sum(axis=0)], axis=-2)
     np.exp(weights.clip(-40, 0, out=weights), out=weights)
-    weights *= (near_ys[:, None, :, None, :, None] * near_xs[:, None, :, None]).reshape(weights.shape)
     change = _over_neighbours(np.maximum, shares, 1) - _over_neighbours(np.minimum, shares, 1)
     sums = weights @ np.moveaxis(_around(shares * np.exp(-tuning().settled * change.max(axis=0))), 0, -1)
     sums = sums.reshape(len(ys), len(xs), ys.shape[1], xs.shape[1], -1).transpose(4, 0, 2, 1, 3)
     return sums.reshape(len(shares), ys.size, xs.size).take(in_ys, axis=1).take(in_xs, axis=2)
 
 
-def _blocks(count: int, cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Deal so many pixels into equal blocks, one for each cell, which may overlap.
-
-    Returns:
-        (cells, length) the pixels of each block; (count,) where each pixel is in that, made flat;
-        and (cells, length, reach) each one's weight on the cells around its own.
-    """
-    starts = np.arange(cells) * count // cells
-    pixels = np.minimum(starts[:, None] + np.arange(-(-count // cells)), count - 1)
+def _blocks(count: int, cells: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return (cells, length) pixels, in blocks that may overlap, and where each of `count` pixels is among them all."""
+    starts, length = np.arange(cells) * count // cells, -(-count // cells)
     own = np.searchsorted(starts, np.arange(count), side="right") - 1
-    offsets = (pixels + 0.5) * cells / count - 0.5 - np.arange(cells)[:, None]
-    distances = offsets.clip(-0.5, 0.5)[..., None] - np.arange(-_REACH, _REACH + 1)
-    # The weights end at zero, so no seam shows where a pixel's set of cells changes.
-    near = np.exp(-0.5 * (distances / tuning().spread) ** 2) - np.exp(-0.5 * ((_REACH + 0.5) / tuning().spread) ** 2)
-    return pixels, own * pixels.shape[1] + np.arange(count) - starts[own], near.clip(0).astype(np.float32)
+    return np.minimum(starts[:, None] + np.arange(length), count - 1), own * length + np.arange(count) - starts[own]
 
 
 def _around(planes: np.ndarray) -> np.ndarray:
@@ -160,13 +154,16 @@ def local_models(values: np.ndarray, corners: np.ndarray) -> np.ndarray:
         tuning().flat,
     )
     colours = four.mean(axis=0)
-    weights = flat / (flat + np.square(four - colours).sum(axis=(0, 1)) / 4)
+    four -= colours
+    weights = flat / (flat + np.square(four).sum(axis=(0, 1)) / 4)
     total, both = _over_neighbours(np.add, weights), np.concatenate([colours, values])
     means = _over_neighbours(np.add, both * weights) / total
     # The normal equations, by elimination: NumPy's solver is ten times as slow on so many small systems.
     rows: list[np.ndarray] = []
     for at in range(3):
-        row = _over_neighbours(np.add, both[at:] * (both[at] * weights)) / total - means[at:] * means[at]
+        products = both[at:] * both[at]
+        products[: 3 - at] += (four[:, at:] * four[:, at, None]).mean(axis=0)  # Grain, which must not become colour.
+        row = _over_neighbours(np.add, products * weights) / total - means[at:] * means[at]
         row[0] += flat
         for above, earlier in enumerate(rows):
             row -= earlier[at - above :] * (earlier[at - above] / earlier[0])

@@ -23,7 +23,9 @@ def by_strips(fill: Fill, pixels: np.ndarray, out: np.ndarray, *, strip_pixels: 
             fill(pixels[top : top + rows], out[top : top + rows], slice(top, top + rows))
 
     count = min(threads, -(-height // rows))
-    with ThreadPoolExecutor(count) as pool:
+    if count <= 1:
+        return work()
+    with ThreadPoolExecutor(count - 1) as pool:
         others = [pool.submit(work) for _ in range(count - 1)]
         work()
         for other in others:
