@@ -57,7 +57,7 @@ class MixedCorrection(BaseCorrection):
         return as_white(self._lights(np.eye(3)).mean(axis=(1, 2), dtype=np.float64))
 
     def _lights(self, channels: np.ndarray, most: ArrayLike = _MOST_CELLS) -> np.ndarray:
-        """Return the light in up to `most` cells as (3, rows, columns), given the map to other channels; the second is 1."""
+        """Return the light in up to `most` cells as (3, rows, columns), in other channels. The second is 1."""
         size = tuple(np.minimum(self.shares.shape[:2], most))
         shares = self.shares if size == self.shares.shape[:2] else sampled(self.shares, size)
         lights = np.tensordot(self.whites @ channels.T, shares, (0, 2))
