@@ -18,8 +18,8 @@ from greycard.data import FOLDER
 from training.everyday import load_everyday
 
 _CELLS, _HEIGHT, _WIDTH = 28, 672, 1008
-_SCENES = 24
-_START = shares.Tuning(0.6, 0.3, 0.04, 0.002, 2, 2, 0.45, 0.35, 3e-4)
+_SCENES = 32
+_START = shares.Tuning(0.9, 0.4, 0.04, 0.001, 2, 2.3, 0.2, 0.55, 0.25, 3e-4)
 
 
 class Scene(NamedTuple):
@@ -50,12 +50,12 @@ def scenes(photos: list[np.ndarray], count: int, rng: np.random.Generator) -> It
             surfaces = np.where(inside[..., None], _surfaces(photos, rng), surfaces)
         inside = ndimage.gaussian_filter(inside, 0.6 if index % 4 < 2 else 15 * 10 ** rng.random())
         first, second = 1 - rng.uniform(0.5, 1) * inside, 2 ** rng.uniform(0, 3) * inside
+        share = np.interp(second / (first + second), [0, 1], [rng.uniform(0, 0.25), rng.uniform(0.75, 1)])  # Spill.
         whites = np.exp(rng.permutation([1, -1])[:, None] * rng.uniform(0.15, 0.5) * np.array([0.8, 0, -1.2]))
-        pixels = surfaces * (first[..., None] * whites[0] + second[..., None] * whites[1])
+        pixels = surfaces * (first + second)[..., None] * (whites[0] + share[..., None] * (whites[1] - whites[0]))
         pixels *= rng.lognormal(0, 0.04, pixels.shape) * 2 / pixels.mean()  # Past 1, so that nothing counts as clipped.
-        share = second / (first + second)
         coarse = share.reshape(_CELLS, -1, _CELLS, _WIDTH // _CELLS).mean(axis=(1, 3))
-        coarse = ndimage.gaussian_filter(coarse, rng.uniform(0.4, 1), mode="nearest").clip(0, 1)
+        coarse = ndimage.gaussian_filter(coarse, 0.4 * 5 ** rng.random(), mode="nearest").clip(0, 1)
         yield Scene(pixels.astype(np.float32), whites, share, np.stack([1 - coarse, coarse], axis=-1))
 
 

@@ -28,7 +28,8 @@ def test_a_ramp_takes_none_of_the_pictures_texture(astronaut):
     ramp = np.linspace(-0.5, 1.5, 28).clip(0, 1) * np.ones((28, 1))
     coarse = np.stack([ramp, 1 - ramp], axis=-1)
     found = follow_edges(coarse, Photo(astronaut, SRGB))
-    assert_allclose(found, enlarged(coarse, found.shape), atol=1e-5)
+    assert np.ptp(found, axis=0).max() < 0.005
+    assert_allclose(found, enlarged(coarse, found.shape), atol=0.05)
 
 
 def test_a_small_object_keeps_the_light_of_its_place_though_it_has_the_others_colour():

@@ -151,4 +151,9 @@ class Correction(BaseCorrection):
 
     def work(self, pixels: np.ndarray, to_space: Convert = np.asarray) -> loops.Work:
         correct, terms_for, _ = kernel_for(self.space, pixels[..., :3])
-        return loops.Work(correct, terms_for(self.white))
+        return loops.Work(correct, terms_for(self.white) if correct is kernels.scaled else self._toned_terms)
+
+    @cached_property
+    def _toned_terms(self) -> np.ndarray:
+        """Kept, since they take as long as a small frame does, and are the same for any pixels."""
+        return kernel_for(self.space, np.zeros(3)).terms_for(self.white)

@@ -25,8 +25,9 @@ class Tuning(NamedTuple):
     unlike: float  # The weight of plain interpolation, on which a pixel like none of its cells falls back.
     settled: float  # How fast a cell's weight falls with the change of share across it, which blur has put there.
     sharpness: float  # The power that takes the rest of that blur out.
-    gentle: float  # A change of share within reach that is surely a ramp,
-    steepening: float  # and how much more makes it surely a blurred edge.
+    gentle: float  # The change of share within reach from which edges are followed,
+    steep: float  # that from which the map is sharpened,
+    steepening: float  # and how much more it takes for either to be done in full.
     flat: float  # The variance of colour that is noise or texture, and no edge.
 
 
@@ -67,7 +68,7 @@ def follow_edges(coarse: np.ndarray, photo: Photo) -> np.ndarray:
     """Enlarge a map of shares, and move its steep parts onto the photo's edges.
 
     This is joint bilateral upsampling (Kopf and others, 2007): a pixel takes the shares of the cells around it that
-    have its colour. Where the map is gentle, it is only interpolated, so a ramp stays a ramp.
+    have its colour. Where the map is gentle, colour counts for nothing, so a ramp takes no texture.
 
     Args:
         coarse: (rows, columns, lights) shares over the whole upright photo, at any aspect.
@@ -84,16 +85,19 @@ def follow_edges(coarse: np.ndarray, photo: Photo) -> np.ndarray:
         return np.ones((rows, columns, 1), np.float32)
     plain, least = down @ shares @ across.T, _over_neighbours(np.minimum, shares)
     change = (_over_neighbours(np.maximum, shares) - least).max(axis=0)
-    steepness = down @ ((change - fitted.gentle) / fitted.steepening).clip(0, 1) @ across.T
+    followed, sharpened = (
+        down @ ((change - start) / fitted.steepening).clip(0, 1) @ across.T for start in (fitted.gentle, fitted.steep)
+    )
 
     colours, _ = guide_of(sampled(photo.pixels, (rows, columns)), photo.space)
     grey = colours.mean(axis=0)
     liked = _of_like_cells(shares, grey / fitted.grey + (colours - grey) / fitted.hue) + fitted.unlike * plain
+    result = plain + followed * (liked / liked.sum(axis=0) - plain)
     # What lies above the least share nearby goes mostly to the light that has most of it.
     floor = down @ least @ across.T
-    excess = (liked / liked.sum(axis=0) - floor).clip(1e-6) ** fitted.sharpness
-    sharp = floor + excess / excess.sum(axis=0) * (1 - floor.sum(axis=0))
-    return np.ascontiguousarray(np.moveaxis((plain + steepness * (sharp - plain)).clip(0, 1), 0, -1))
+    excess = (result - floor).clip(1e-6) ** fitted.sharpness
+    result += sharpened * (floor + excess / excess.sum(axis=0) * (1 - floor.sum(axis=0)) - result)
+    return np.ascontiguousarray(np.moveaxis(result.clip(0, 1), 0, -1))
 
 
 def _of_like_cells(shares: np.ndarray, colours: np.ndarray) -> np.ndarray:
