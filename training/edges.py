@@ -19,7 +19,7 @@ from training.everyday import load_everyday
 
 _CELLS, _HEIGHT, _WIDTH = 28, 672, 1008
 _SCENES = 32
-_START = shares.Tuning(0.9, 0.4, 0.04, 0.001, 2, 2.3, 0.2, 0.55, 0.25, 3e-4)
+_START = shares.Tuning(0.6, 0.4, 0.03, 0.002, 2.5, 2.2, 0.3, 0.15, 0.4)
 
 
 class Scene(NamedTuple):

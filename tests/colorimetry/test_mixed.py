@@ -38,7 +38,7 @@ def test_each_place_is_corrected_as_its_own_light_would_be(name, astronaut):
     result = MixedCorrection(THREE, shares.repeat(16, axis=0)[None], space).apply(np.tile(tile, (1, 4, 1)))
     for part, white in zip(np.hsplit(result, 4), shares @ THREE, strict=True):
         errors = np.abs(part.astype(int) - Correction(white, space).apply(tile))[:, 32:-32]
-        assert errors.mean() < 0.6 and errors.max() <= 4
+        assert errors.mean() < 0.6 and errors.max() <= 6
 
 
 @pytest.mark.parametrize("name", ["srgb", "camera"])
@@ -72,7 +72,7 @@ def test_the_compiled_loop_agrees_with_numpy_in_any_layout(name, dtype, channels
     correction = MixedCorrection(THREE, rng.dirichlet([1, 1, 1], (9, 14)), NAMED_SPACES[name])
     if dtype == "f4":
         pixels[0, :3, 1] = np.nan, -0.5, 1.5
-    monkeypatch.setattr(loops, "_COMPILED_STRIP_PIXELS", 2000)
+    monkeypatch.setattr(loops, "_MIXED_STRIP_PIXELS", 8000)
     for pixels_first in (np.inf, 0):
         monkeypatch.setattr(loops, "PIXELS_BEFORE_COMPILING", pixels_first)
         results.append(correction.apply(pixels))

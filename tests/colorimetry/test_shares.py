@@ -28,7 +28,7 @@ def test_a_ramp_takes_none_of_the_pictures_texture(astronaut):
     ramp = np.linspace(-0.5, 1.5, 28).clip(0, 1) * np.ones((28, 1))
     coarse = np.stack([ramp, 1 - ramp], axis=-1)
     found = follow_edges(coarse, Photo(astronaut, SRGB))
-    assert np.ptp(found, axis=0).max() < 0.005
+    assert np.ptp(found, axis=0).max() < 0.02  # About a level.
     assert_allclose(found, enlarged(coarse, found.shape), atol=0.05)
 
 

@@ -277,22 +277,9 @@ def _numba() -> Any:
     overload(_where)(lambda condition, first, second: lambda condition, first, second: first if condition else second)
     for function in (
         *(_dot, _times, _nearest_grey, toned, toned_through_srgb, scaled, _piecewise, _look_up_float, look_up),
-        *(read_linear, read_polynomial, read_float, place_float, place_integer, unplaced),
-        *(
-            write_by_root,
-            write_by_fourth_root,
-            _aligned,
-            write_linear,
-            write_float,
-            _row,
-            guide,
-            _between,
-            _model,
-            _gain,
-            shift_at,
-            no_shift,
-            _widen,
-        ),
+        *(read_linear, read_polynomial, read_float, place_float, place_integer, unplaced, _aligned),
+        *(write_by_root, write_by_fourth_root, write_linear, write_float),
+        *(_row, guide, _between, _model, _gain, shift_at, no_shift, _widen),
     ):
         register_jitable(forceinline=True, **_OPTIONS)(function)
     return numba
@@ -306,7 +293,6 @@ def compiled(steps: Steps, dtype: np.dtype, channels: int, constants: tuple[Any,
     read, shift, correct, place, write = steps
     stored_type, light_type = dtype.type, np.result_type(dtype, np.float32).type
     place_type = np.uint16 if place is place_integer else light_type
-
     size = channels * _RUN
 
     def loop(pixels: Values, out: Values, bgr_in: bool, bgr_out: bool, field: Values, constants: Values) -> None:

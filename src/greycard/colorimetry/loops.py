@@ -21,6 +21,7 @@ _MIXED_COST = 4  # Pixels under one light that take NumPy as long as one under s
 _COMPILED_TYPES = tuple(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
 _ARRAY_STRIP_PIXELS = 2**15  # NumPy's temporaries stay in the cache.
 _COMPILED_STRIP_PIXELS = 2**18  # Threads seldom wait for Python's lock.
+_MIXED_STRIP_PIXELS = 2**20  # Each strip widens two rows of the field afresh.
 
 _Kind = tuple[kernels.Steps, np.dtype, int]
 _pixels_seen: Counter[_Kind] = Counter()
@@ -70,7 +71,9 @@ def run(work: Work, space: Space, pixels: np.ndarray, out: np.ndarray, threads: 
                 _loops[kind] = _loops.get(kind) or kernels.compiled(*kind, constants)
         _pixels_seen[kind] += PIXELS_BEFORE_COMPILING if compiled else 0  # From now on, for every caller.
         fill = fill_by(partial(_by_machine_code, _loops[kind]))
-        by_strips(fill, pixels, out, strip_pixels=_COMPILED_STRIP_PIXELS * (1 + 3 * mixed), threads=threads)
+        by_strips(
+            fill, pixels, out, strip_pixels=_MIXED_STRIP_PIXELS if mixed else _COMPILED_STRIP_PIXELS, threads=threads
+        )
     else:  # NumPy's operations are too short here for threads to gain.
         whole = partial(
             by_strips, fill_by(partial(kernels.by_arrays, steps)), strip_pixels=_ARRAY_STRIP_PIXELS, threads=1

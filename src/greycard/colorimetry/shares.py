@@ -14,6 +14,7 @@ from greycard.colorimetry.spaces import Space
 
 LONG_SIDE = 192  # A larger map takes longer, and follows edges no better.
 _REACH = 2  # In coarse cells: how far a pixel looks for its like.
+_FAINT = 0.01  # A step in the guide's colour that is no edge: about two levels of 8 bits, in the mid-tones.
 
 
 class Tuning(NamedTuple):
@@ -28,7 +29,6 @@ class Tuning(NamedTuple):
     gentle: float  # The change of share within reach from which edges are followed,
     steep: float  # that from which the map is sharpened,
     steepening: float  # and how much more it takes for either to be done in full.
-    flat: float  # The variance of colour that is noise or texture, and no edge.
 
 
 @cache
@@ -153,13 +153,10 @@ def local_models(values: np.ndarray, corners: np.ndarray) -> np.ndarray:
     Returns:
         (planes, 6, rows, columns) the slopes on red, green and blue, the intercept, and the least and the most value.
     """
-    four, flat = (
-        np.stack([corners[:, 1:, 1:], corners[:, 1:, :-1], corners[:, :-1, 1:], corners[:, :-1, :-1]]),
-        tuning().flat,
-    )
+    four = np.stack([corners[:, 1:, 1:], corners[:, 1:, :-1], corners[:, :-1, 1:], corners[:, :-1, :-1]])
     colours = four.mean(axis=0)
     four -= colours
-    weights = flat / (flat + np.square(four).sum(axis=(0, 1)) / 4)
+    weights = 1 / (1 + np.square(four / _FAINT).mean(axis=(0, 1)))
     total, both = _over_neighbours(np.add, weights), np.concatenate([colours, values])
     means = _over_neighbours(np.add, both * weights) / total
     # The normal equations, by elimination: NumPy's solver is ten times as slow on so many small systems.
@@ -168,7 +165,7 @@ def local_models(values: np.ndarray, corners: np.ndarray) -> np.ndarray:
         products = both[at:] * both[at]
         products[: 3 - at] += (four[:, at:] * four[:, at, None]).mean(axis=0)  # Grain, which must not become colour.
         row = _over_neighbours(np.add, products * weights) / total - means[at:] * means[at]
-        row[0] += flat
+        row[0] += _FAINT**2
         for above, earlier in enumerate(rows):
             row -= earlier[at - above :] * (earlier[at - above] / earlier[0])
         rows.append(row)
