@@ -209,9 +209,7 @@ def draw_batch(pictures: dict[str, list[Picture]], maps: np.ndarray, count: int,
     strengths = torch.from_numpy(made_up_light(halved(fine[several]).numpy(), rng))
     for index, strength in zip(np.flatnonzero(several), strengths, strict=True):
         if known := views[index][1:]:
-            strength[:] = tensor(
-                restored(known[0][:, ::2, ::2]) * rng.uniform(1, 2.2) + rng.normal(0, 0.4, (3, 1, 1))
-            )
+            strength[:] = tensor(restored(known[0][:, ::2, ::2]) * rng.uniform(1, 2.2) + rng.normal(0, 0.4, (3, 1, 1)))
         elif rng.random() < _WINDOW_SHARE:
             _add_window(fine[index], strength, fine[rng.choice(np.flatnonzero(verdict == Verdict.RIGHT))], rng)
 

@@ -64,13 +64,14 @@ class Mixture:
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """(side, side, count) each cell's share of each light."""
-        return _softmax(np.moveaxis(self.share_scores[: self.count], 0, -1))
+        """(side, side, count) each cell's share of each light. The less sure the mixture, the more even they are."""
+        shares = _softmax(np.moveaxis(self.share_scores[: self.count], 0, -1))
+        return shares + (np.tensordot(self.weights, shares) - shares) * min(2 * self.chances[0], 1) ** 2
 
     @cached_property
     def weights(self) -> np.ndarray:
         """(side, side) how much each cell counts towards the whole: more if it is bright, and a hole not at all."""
-        side = len(self.shares)
+        side = self.share_scores.shape[-1]
         weights = np.sqrt(self.green.reshape(side, -1, side, len(self.green) // side).mean(axis=(1, 3))) + 1e-9
         return weights / weights.sum()
 

@@ -37,12 +37,15 @@ def with_lights(found: Estimate, belief: Belief, photo: Photo, intent: Intent) -
 
     offsets_uv, warmth = mixture.offsets_uv - belief.offset_uv, mixture.offsets_uv @ _WARM_UV
     kept_uv = wanted * offsets_uv + (1 - wanted) * natural * _TRACE * np.outer(warmth - warmth.min(), _WARM_UV)
+    main_uv = uv_from_white(found.white, space)
+    if natural and space.rendered:  # A cast that might have been left under one light goes with the rest.
+        main_uv += (1 - wanted) * mixture.plainness * (belief.posterior.median_uv - main_uv)
     # The network's spread is the scale of a Laplace law in the plane, whose variance is three times its square.
     sds = np.sqrt(np.trace(belief.posterior.covariance_uv) / 2 + 3 * np.exp(2 * mixture.log_spreads))
     portions, lights = np.tensordot(mixture.weights, mixture.shares), []
     order = np.argsort(-portions)
     for index in order:
-        light_uv = uv_from_white(found.white, space) + offsets_uv[index] - space.rendered * kept_uv[index]
+        light_uv = main_uv + offsets_uv[index] - space.rendered * kept_uv[index]
         light = summarise(posterior_of(GreyEvidence(light_uv, sds[index]), belief.posterior.grid), space, light_uv)
         wanted_uv = found.wanted_uv + (not space.rendered) * kept_uv[index]
         lights.append(Estimate(light.white, space, light.radius_deg, wanted_uv=wanted_uv, share=float(portions[index])))
