@@ -1,4 +1,5 @@
 from dataclasses import replace
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ from hypothesis import settings
 from PIL import Image
 
 from greycard.cli.main import main
+from greycard.colorimetry import loops
 from greycard.colorimetry.spaces import DISPLAY_P3
 from greycard.files.metadata import icc
 from greycard.workflows.still import balance_file
@@ -17,6 +19,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def no_pixels_seen(monkeypatch):
+    """Machine code rounds otherwise than NumPy, so earlier tests must not decide when it takes over."""
+    monkeypatch.setattr(loops, "_pixels_seen", Counter())
+    monkeypatch.setattr(loops, "_pixels_foreseen", 0)
 
 
 @pytest.fixture(scope="session")
