@@ -224,15 +224,18 @@ def lone_files(commands: Commands, data: Path, folder: Path) -> Rows:
 
 
 def folders(commands: Commands, large: list[np.ndarray], folder: Path) -> Rows:
-    jpegs = write_jpegs(folder / "jpegs", large, 24)
-    loop, balance = [*PYTHON, OPENCV_LOOP, jpegs, commands.out], ["balance", "-o", commands.out]
-    peers = {
-        "imread, LearningBasedWB, imwrite": [*loop, "1", "balance"],
-        "that loop on two processes": [*loop, "2", "balance"],
-        "imread and imwrite alone, on two": [*loop, "2", "copy"],
-    }
-    commands.measure([*GREYCARD, *balance, "--jobs", "1", jpegs / "0.jpg", jpegs / "1.jpg"], commands.ours)  # Compiles.
-    yield from commands.compare("`greycard balance`, 24 JPEGs of 24 MP", [*balance, jpegs], peers, 2)
+    """Start-up weighs on the small folder. Before it is timed, two files fill the cache of machine code."""
+    balance = ["balance", "-o", commands.out]
+    commands.measure([*GREYCARD, *balance, "--jobs", "1", write_jpegs(folder / "two", large, 2)], commands.ours)
+    for count, repeats in ((24, 3), (120, 1)):
+        jpegs = write_jpegs(folder / f"{count}-jpegs", large, count)
+        loop = [*PYTHON, OPENCV_LOOP, jpegs, commands.out]
+        peers = {
+            "imread, LearningBasedWB, imwrite": [*loop, "1", "balance"],
+            "that loop on two processes": [*loop, "2", "balance"],
+            "imread and imwrite alone, on two": [*loop, "2", "copy"],
+        }
+        yield from commands.compare(f"`greycard balance`, {count} JPEGs of 24 MP", [*balance, jpegs], peers, repeats)
 
 
 def video(commands: Commands, large: list[np.ndarray], folder: Path) -> Rows:

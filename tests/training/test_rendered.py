@@ -8,7 +8,7 @@ from greycard.inference.networks import open_network
 torch = pytest.importorskip("torch")
 
 from training.export import export  # noqa: E402
-from training.rendered import casts, colour, examples, relighting, shares, tracing  # noqa: E402
+from training.rendered import batches, casts, colour, examples, relighting, shares, tracing  # noqa: E402
 from training.rendered.mixing import Mixing  # noqa: E402
 from training.rendered.network import Reading, RenderedNetwork  # noqa: E402
 
@@ -19,7 +19,7 @@ NO_CHANGE = np.eye(9, 3, dtype=np.float32)[None]
 def batch(rng):
     photos = [each[:256:2, :256:2] for each in (data.astronaut(), data.coffee(), data.chelsea())]
     pictures = {"ordinary": [examples.Picture(each, np.zeros(2), "") for each in photos]}
-    return examples.draw_batch(pictures, NO_CHANGE, 32, rng)
+    return batches.draw_batch(pictures, NO_CHANGE, 32, rng)
 
 
 def test_the_exported_file_agrees_with_the_network(batch, tmp_path):

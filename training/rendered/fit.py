@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, nll_loss
 
 from training.backbone import prepare_torch
+from training.rendered.batches import UNKNOWN, Batch, draw_batch
 from training.rendered.colour import chroma, gains, mixed, pixel_weights
-from training.rendered.examples import UNKNOWN, Batch, Picture, draw_batch
+from training.rendered.examples import Picture
 from training.rendered.explanations import COUNT, Explanations, log_gaussian
 from training.rendered.mixing import Mixing
 from training.rendered.network import Reading, RenderedNetwork

@@ -66,13 +66,13 @@ class MixingNetwork(nn.Module):
         half = self.up[0](half + enlarged(self.bottom(coarse + whole[..., None, None]), half))
         features = self.up[1](fine + enlarged(half, fine))
         scores = self.scores(features)
+        shares = scores.softmax(1)
 
         # Each light's colour starts from that of the greys on which it falls.
-        lit = (scores.softmax(1) * weights[:, 0]).flatten(2)
+        lit = (shares * weights[:, 0]).flatten(2)
         colours = lit @ (uv - mean[:, 0]).flatten(2).transpose(1, 2) / (lit.sum(2, keepdim=True) + 1)
         spread = (scores - scores.mean((2, 3), keepdim=True)).abs().mean((2, 3))
-        shares = scores.softmax(1).mean((2, 3))
-        summary = [whole, features.mean((2, 3)), 8 * colours.flatten(1), spread, 2 * shares, lit.mean(2)]
+        summary = [whole, features.mean((2, 3)), 8 * colours.flatten(1), spread, 2 * shares.mean((2, 3)), lit.mean(2)]
         counts, offsets, spreads = self.lights(torch.cat(summary, 1)).split([3, 6, 3], 1)
         starts = torch.tensor([[0.12, -0.18], [-0.12, 0.18], [0.0, 0.0]])
         offsets_uv = starts + colours + 0.2 * offsets.reshape(-1, 3, 2)

@@ -8,8 +8,9 @@ from greycard.data import FOLDER
 from training.backbone import HUB_MODEL, prepare_torch
 from training.everyday import load_everyday
 from training.export import export
+from training.rendered.batches import Batch, draw_batch
 from training.rendered.casts import preset_maps
-from training.rendered.examples import Batch, Picture, draw_batch, gather, sources_of
+from training.rendered.examples import Picture, gather, sources_of
 from training.rendered.explanations import Explanations
 from training.rendered.fit import STEPS, fit
 from training.rendered.indoors import with_indoors

@@ -19,9 +19,10 @@ from greycard.inference.posterior import RENDERED_GRID, log_gaussians
 from greycard.workflows.options import Options
 from greycard.workflows.pipeline import believe
 from training.colour_difference import delta_e
+from training.rendered.batches import Batch
 from training.rendered.casts import cast_between, with_casts
 from training.rendered.colour import REFERENCE_FROM_SRGB, decoded, mixed, tensor
-from training.rendered.examples import SOURCES, Batch, Picture
+from training.rendered.examples import SOURCES, Picture
 from training.rendered.fit import light_losses
 from training.rendered.network import Reading, RenderedNetwork
 
