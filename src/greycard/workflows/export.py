@@ -7,7 +7,7 @@ from greycard.colorimetry.chroma import white_from_uv
 from greycard.colorimetry.highlights import CLIP_FRACTION
 from greycard.colorimetry.spaces import Space
 from greycard.data import FOLDER
-from greycard.errors import GreycardError
+from greycard.errors import MissingExtraError
 from greycard.inference.evidence.sensor import camera_inputs
 from greycard.inference.posterior import RAW_GRID
 
@@ -55,7 +55,7 @@ def exported_estimator(camera: Space) -> bytes:
     try:
         import onnx
     except ImportError as error:
-        raise GreycardError("exporting needs the onnx package: pip install 'greycard[export]'") from error
+        raise MissingExtraError("Exporting", "export") from error
 
     median = "".join(_MEDIAN_STEP.format(n=n, next=n + 1) for n in range(_MEDIAN_STEPS))
     graph = onnx.parser.parse_graph(f"{_SIGNATURE} {{ {_BEFORE} {_AFTER.format(median=median, last=_MEDIAN_STEPS)} }}")
