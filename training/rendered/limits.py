@@ -11,7 +11,7 @@ from training.rendered.examples import Picture
 from training.scene.photos import Photos
 
 # The share of them that `mixed=True` takes for mixed, and the share that gets a note. Some of them really are.
-_RAW_SHARES, _RENDERED_SHARES = (0.2, 0.03), (0.2, 0.05)
+_RAW_SHARES, _RENDERED_SHARES = (0.2, 0.03), (0.2, 0.02)
 
 
 def _limits(photos: Iterable[tuple[Photo, np.ndarray | None]], shares: tuple[float, float]) -> np.ndarray:
