@@ -9,9 +9,11 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+from greycard.colorimetry.chroma import white_from_uv
+from greycard.colorimetry.spaces import SRGB
 from greycard.inference.evidence.rendered import SIDE
 from greycard.inference.explanations import Verdict
-from training.rendered.casts import cast_between, with_casts
+from training.rendered.casts import WARM, cast_between, with_casts
 from training.rendered.colour import REFERENCE_FROM_SRGB, decoded, halved, mixed, pixel_weights, power, tensor
 from training.rendered.examples import SOURCES, Picture
 from training.rendered.relighting import relit
@@ -20,7 +22,7 @@ from training.rendered.shares import made_up_light, restored
 UNKNOWN = -100  # A label that the loss passes over.
 # A laid-on cast below the first size leaves a photo right, and from the second up it wants removing.
 _FAINT_UV, _PLAIN_UV = 0.045, 0.11
-_CAST_SHARE, _WINDOW_SHARE = 0.66, 0.15
+_CAST_SHARE, _WINDOW_SHARE, _REPAINTED_SHARE = 0.66, 0.15, 0.12
 # Light that strays less than the first from its mean is one light, and from the second up it is plainly mixed.
 _EVEN_UV, _UNEVEN_UV = 0.035, 0.075
 
@@ -63,6 +65,23 @@ def _add_window(picture: Tensor, strengths: Tensor, view: Tensor, rng: np.random
     strengths[0, top : top + height, left : left + width] = 12
 
 
+def _repaint(picture: Tensor, rng: np.random.Generator) -> None:
+    """Paint a wall or a shirt into a picture, mostly in a hue that a light could have."""
+    rows, columns = np.ogrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]
+    if rng.random() < 0.6:
+        inside = rng.choice([-1, 1]) * columns + rng.normal(0, 0.15) * rows > rng.uniform(0, 0.7)
+    else:
+        (y, x), (height, width) = rng.uniform(-0.7, 0.9, 2), rng.uniform(0.3, 0.8, 2)
+        inside = np.hypot((rows - y) / height, (columns - x) / width) < 1
+    uv = rng.choice([-1, 1]) * rng.uniform(0.25, 1.3) * WARM + rng.normal(0, rng.choice([0.06, 0.25]), 2)
+    paint = white_from_uv(uv, SRGB) ** (1 / 2.2)
+    shading = tensor(np.exp(rng.normal(0, 0.12) * rows + rng.normal(0, 0.12) * columns) * rng.uniform(0.35, 0.85))
+    grey = picture.mean(0) + 0.05
+    shading *= power(grey / grey.mean(), max(rng.uniform(-0.5, 0.6), 0))
+    painted = (tensor(paint / paint.max())[:, None, None] * shading).clamp(max=1)
+    picture[:] = torch.where(torch.from_numpy(inside), painted, picture)
+
+
 def _jitter(count: int, rng: np.random.Generator, sd: float) -> Tensor:
     return tensor(np.exp(rng.normal(0, sd, (count, 1, 1, 1))))
 
@@ -103,6 +122,9 @@ def draw_batch(pictures: dict[str, list[Picture]], maps: np.ndarray, count: int,
             strength[:] = tensor(restored(known[0][:, ::2, ::2]) * rng.uniform(1, 2.2) + rng.normal(0, 0.4, (3, 1, 1)))
         elif rng.random() < _WINDOW_SHARE:
             _add_window(fine[index], strength, fine[rng.choice(np.flatnonzero(verdict == Verdict.RIGHT))], rng)
+
+    for index in np.flatnonzero((verdict == Verdict.RIGHT) & (rng.random(count) < _REPAINTED_SHARE)):
+        _repaint(fine[index], rng)
 
     jitter = partial(_jitter, count, rng)
     srgb = halved(fine)

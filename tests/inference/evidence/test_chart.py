@@ -45,7 +45,8 @@ def test_a_chart_is_found_at_any_turn_and_slant_and_gives_the_light(lamp, turn_d
     )
     assert misplacement(linear, "auto", centres) < 2.5
     light = greycard.estimate(linear, space=CAMERA, regions=AUTO)
-    assert light.basis is Basis.MEASUREMENT and not light.notes
+    assert light.basis is Basis.MEASUREMENT
+    assert {note.topic for note in light.notes} <= ({Topic.MIXED_LIGHT} if backdrop == "rocket" else set())  # At dusk.
     assert angle_deg(light.white, white) < min(light.radius_deg, 0.5)
 
 
