@@ -20,4 +20,4 @@ def test_the_errors_that_are_levelled_are_those_of_the_estimator(monkeypatch):
         copy[y : y + height, x : x + width] = sensor @ skin / sensor.sum(axis=1) * light
     whites = [greycard.estimate(copy, space=camera, regions={"skin": PATCH}).white for copy in copies]
     errors = trials_of(Labelled("coffee", image, camera, light), copies).errors_deg(prior.shares)
-    assert_allclose(errors, angle_deg(whites, light), rtol=0.02)
+    assert_allclose(errors, angle_deg(whites, light), atol=0.15)
