@@ -158,7 +158,8 @@ def files(large: list[np.ndarray], folder: Path) -> Rows:
         Image.fromarray(large[0]).save(folder / f"{name}.jpg", quality=95, icc_profile=profile)
 
     def balanced(name: str, _: object) -> None:
-        light = balance_file(folder / f"{name}.jpg", folder / f"{name}-out.jpg", overwrite=True)
+        # Under another profile the same pixels may pass for a mood, and be merely copied.
+        light = balance_file(folder / f"{name}.jpg", folder / f"{name}-out.jpg", overwrite=True, intent="neutral")
         assert (light.white != 1).any()
 
     work = "`balance_file`, a 24 MP JPEG with a table-based ICC profile"
