@@ -23,7 +23,8 @@ ROOT = Path(__file__).parent.parent
 
 @pytest.fixture(autouse=True)
 def no_pixels_seen(monkeypatch):
-    """Machine code rounds otherwise than NumPy, so earlier tests must not decide when it takes over."""
+    """Machine code rounds otherwise than NumPy, so no earlier test or timer may decide when it takes over."""
+    monkeypatch.setattr("greycard.workflows.editing.pictures._load_machine_code", lambda *_: None)
     monkeypatch.setattr(loops, "_pixels_seen", Counter())
     monkeypatch.setattr(loops, "_pixels_foreseen", 0)
 

@@ -7,11 +7,12 @@ import pytest
 from PIL import Image
 
 import greycard
+from greycard.colorimetry import loops
 from greycard.files.decisions import read_decisions
 from greycard.notes import Topic, has_topic
 from greycard.workflows.cube import export_cube
 from greycard.workflows.editing.export import Export
-from greycard.workflows.editing.pictures import Pictures
+from greycard.workflows.editing.pictures import Pictures, _load_machine_code
 from tests.shoot import CARD, click, opened
 
 pytestmark = pytest.mark.usefixtures("two_lights")
@@ -81,3 +82,12 @@ def test_sidecars_and_tables_take_the_main_light_and_say_so(shoot, tmp_path, her
     session.set_mixed(0, False)
     (export := Export()).sidecars(session, "rawtherapee", replace=True)
     assert export.finished.wait(60) and (shoot / "a0.dng.pp3").read_text() == mixed
+
+
+def test_a_preview_stays_the_same_once_machine_code_is_loaded(shoot, here):
+    session = opened(shoot / "c.jpg", **here)
+    session.set_mixed(0, True)
+    before = shown(session)
+    _load_machine_code(Pictures(session).photo(0), mixed=True)
+    assert max(loops._pixels_seen.values()) > loops.PIXELS_BEFORE_COMPILING
+    assert np.abs(shown(session) - before).mean() < 0.5
